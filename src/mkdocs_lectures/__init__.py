@@ -1,0 +1,1 @@
+"""Lectures whose code runs: what you read is what ran."""

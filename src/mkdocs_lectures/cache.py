@@ -1,0 +1,107 @@
+"""A disposable cache. With one entry per page and kind of result, it cannot outgrow the course."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+import time
+import uuid
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def installed_versions() -> str:
+    """Changes with Python, with any installed package, and with this package's own code."""
+    packages = [
+        name
+        for folder in sys.path
+        if os.path.isdir(folder)  # noqa: PTH112
+        for name in os.listdir(folder)  # noqa: PTH208
+        if name.endswith((".dist-info", ".egg-info"))
+    ]
+    ours = sorted(Path(__file__).parent.glob("**/*.*"))
+    code = [
+        zlib.crc32(path.read_bytes()) for path in ours if path.suffix in (".py", ".mjs", ".lock")
+    ]
+    return digest(sys.version, sys.platform, sorted(set(packages)), code)
+
+
+class Cache:
+    """Entries are replaced whole and carry a checksum: damage or a second writer is only a miss."""
+
+    def __init__(self, folder: Path | None, version: str) -> None:
+        self.folder, self.version = folder, version
+
+    def read(self, owner: str, kind: str, key: str) -> bytes | None:
+        if self.folder is None:
+            return None
+        try:
+            header, _, data = (self.folder / _name(owner, kind)).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return data if header == self._header(key, data) else None
+
+    def write(self, owner: str, kind: str, key: str, data: bytes) -> None:
+        if self.folder is None:
+            return
+        draft = self.folder / f"{uuid.uuid4().hex}.draft"
+        with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(self._header(key, data) + b"\n" + data)
+            draft.replace(self.folder / _name(owner, kind))
+
+    def get(self, owner: str, kind: str, key: str) -> Any:
+        data = self.read(owner, kind, key)
+        return None if data is None else json.loads(data)
+
+    def put(self, owner: str, kind: str, key: str, value: object) -> None:
+        self.write(owner, kind, key, json.dumps(value).encode())
+
+    def keep_only(self, owners: Iterable[str]) -> None:
+        """Drop the entries of pages that are gone, and drafts that a killed build left."""
+        kept = {_name(owner, "") for owner in owners}
+        for path in self.folder.glob("*.*") if self.folder else ():
+            with contextlib.suppress(OSError):
+                is_being_written = (
+                    path.suffix == ".draft" and time.time() - path.stat().st_mtime < 60
+                )
+                if f"{path.stem}." not in kept and not is_being_written:
+                    path.unlink()
+
+    def _header(self, key: str, data: bytes) -> bytes:
+        return digest(self.version, key, zlib.crc32(data)).encode()
+
+
+def _name(owner: str, kind: str) -> str:
+    return f"{digest(owner)[:20]}.{kind}"
+
+
+class Memo:
+    """Many small results of one page in one entry. Saving drops those that went unused."""
+
+    def __init__(self, cache: Cache, owner: str, kind: str, key: str) -> None:
+        self.cache, self.entry = cache, (owner, kind, key)
+        self.old: dict[str, str] = cache.get(*self.entry) or {}
+        self.new: dict[str, str] = {}
+
+    def get(self, key: str) -> str | None:
+        return self.old.get(key)
+
+    def keep(self, key: str, value: str) -> None:
+        self.new[key] = value
+
+    def save(self) -> None:
+        if self.new != self.old:
+            self.cache.put(*self.entry, self.new)

@@ -1,0 +1,144 @@
+"""Start and end the processes in which pages run."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+WORKER = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+# Libraries that are slow to import and safe to fork, by the imports that call for them.
+PRELOAD = {
+    "numpy": ["numpy", "numpy.random"],
+    "pandas": ["pandas", "pandas.io.formats.string", "pandas.io.formats.html"],
+    "matplotlib.pyplot": ["matplotlib.pyplot"],
+    "seaborn": ["matplotlib.pyplot", "seaborn"],
+    "scipy.stats": ["scipy.stats"],
+    "sklearn": ["sklearn"],
+    "sympy": ["sympy"],
+    "torch": ["torch"],
+    "IPython": [f"{__package__}.worker.notebook"],
+}
+
+
+class Process(Protocol):
+    @property
+    def pid(self) -> int: ...
+
+    def poll(self) -> int | None: ...
+
+
+def _environment() -> dict[str, str]:
+    inherited = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}  # pages share the cores
+    inherited.pop("PYTEST_CURRENT_TEST", None)
+    return inherited | {
+        "MPLBACKEND": f"module://{__package__}.worker.figures",
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        "PYTHONHASHSEED": "0",  # sets print in the same order in every build
+        "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",
+        "COLUMNS": "80",
+    }
+
+
+class Launcher:
+    """Forks pages from a server on Linux. Elsewhere, and when fresh, starts new interpreters."""
+
+    def __init__(self, *, fresh: bool) -> None:
+        self.forks = sys.platform == "linux" and not fresh
+        self.server: subprocess.Popen[bytes] | None = None
+        self.lock = threading.Lock()
+
+    def preload(self, libraries: Iterable[str]) -> None:
+        """Start importing now what a page will need."""
+        if self.forks:
+            self._request(libraries, None, [])
+
+    @contextlib.contextmanager
+    def start(self, job: Path, libraries: Iterable[str], output: int) -> Iterator[Process]:
+        """The process kills its own group when its lifeline closes, however the build ends."""
+        if self.forks:
+            lifeline, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            with lifeline:
+                with theirs:
+                    self._request(libraries, str(job), [output, theirs.fileno()])
+                yield _Forked(lifeline)
+        else:
+            with subprocess.Popen(
+                [*WORKER, "run", job],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env=_environment(),
+                start_new_session=True,
+            ) as process:
+                yield process
+
+    def _request(self, libraries: Iterable[str], job: str | None, fds: list[int]) -> None:
+        imports = [f"{library}." for library in libraries]
+        wanted = [name for name in PRELOAD if any(line.startswith(f"{name}.") for line in imports)]
+        request = {"preload": [module for name in wanted for module in PRELOAD[name]], "job": job}
+        with self.lock:
+            if self.server is None or self.server.poll() is not None:
+                self._start_server()
+            socket.send_fds(self.control, [json.dumps(request).encode()], fds)
+
+    def _start_server(self) -> None:
+        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self.server = subprocess.Popen(
+                [*WORKER, "serve", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=_environment(),
+                cwd="/",
+                start_new_session=True,
+            )
+
+    def close(self) -> None:
+        with self.lock:
+            if self.server:
+                self.server.kill()
+                self.server.wait()
+                self.control.close()
+                self.server = None
+
+
+class _Forked:
+    """The server sends the child's process id down its lifeline, and later its exit status."""
+
+    def __init__(self, lifeline: socket.socket) -> None:
+        self.lifeline = lifeline
+        reply = lifeline.recv(64)
+        if not reply:
+            raise ChildProcessError("the interpreter died while importing this page's libraries")
+        self.pid = int(reply)
+
+    def poll(self) -> int | None:
+        if not select.select([self.lifeline], [], [], 0)[0]:
+            return None
+        return int(self.lifeline.recv(64) or 1)
+
+
+def kill(process: Process, *, search: bool) -> None:
+    """End a page's process group. `search` also finds descendants that left the group."""
+    if search:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            for member in [*parent.children(recursive=True), parent]:
+                with contextlib.suppress(psutil.Error):
+                    member.kill()
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,113 @@
+"""Mask formulas, inline values and broken fences, so that Markdown leaves them alone."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import accumulate
+
+from markdown.util import HTML_PLACEHOLDER_RE
+
+from . import languages
+from .model import Formula, Page, Place, Problem, Slot, Value
+
+VALUE = r"`\{python\}\s+(?P<expression>[^`\s][^`]*)`(?!`)"
+_VALUE = r"`\{python\}[^`]*`"
+_NEWLINE = r"\n(?![ >]*\n)"  # within one paragraph
+_ENVIRONMENT = r"\\begin\{(?P<NAME>[A-Za-z]+\*?)\}[^\x02]*?\\end\{(?P=NAME)\}"
+_TEX = rf"(?:{_VALUE}|\\text\{{[^{{}}\n]*\}}|\\[^\n]|\\(?=\n)|[^\\\n$`\x02]|{_NEWLINE})"
+_TAG = r"""</?[A-Za-z][\w-]*(?:\s+[\w:.-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>$]+))?)*+\s*/?>"""
+
+# The leftmost match wins, so a `$` in code or in an address starts no formula.
+SCANNER = re.compile(
+    rf"""
+    ^(?P<container>(?:[ >]|[-*+:][ ]|\d+[.)][ ]|\[\^[^\]\n]+\]:)*+)
+        (?P<fence>(?:`{{3,}}+|~{{3,}}+)[ ]*+[^\s`~](?:(?!```|~~~)[^\n])*+$)
+  | (?=[`<\\$\]h])(?:
+        {VALUE}
+      | (?P<comment><!--(?s:.*?)-->)
+      | (?P<ticks>`++)(?:(?:[^`\n\x02]|{_NEWLINE}|(?!(?P=ticks)(?!`))`++)*+(?P=ticks))?
+      | <(?P<raw>script|style|pre|code|textarea)\b(?s:.*?)</(?P=raw)>
+      | (?P<tag>{_TAG})
+      | \]\([^)\s`]*+ | https?://[^\s<>`]++
+      | \$\$\s*+(?P<dollars>(?>{_ENVIRONMENT.replace("NAME", "inner")}|{_TEX}|\$(?!\$))+?)\s*+\$\$
+      | \\\[(?P<brackets>(?>{_TEX}|\$)+?)\\\]
+      | \\\((?P<parentheses>(?>{_TEX}|\$)+?)\\\)
+      | (?P<environment>{_ENVIRONMENT.replace("NAME", "outer")})
+      | (?P<reference>\\(?:eq)?ref\{{[^{{}}\n]+\}})
+      | (?P<unclosed>\\begin\{{[A-Za-z]+\*?\}}|(?<![^\s>])\$\$(?=[ ]*+(?:\n|\\)))
+      | \\. | \$\$++
+      | \$(?P<tight>(?!\s){_TEX}++)(?<!\s)\$(?!\d)
+      | \$(?P<padded>[ ]{_TEX}++)(?<=[ ])\$(?!\d)
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
+DISPLAY = ("dollars", "brackets", "environment")
+INLINE = ("parentheses", "reference", "tight", "padded")
+LIST_AFTER_TEXT = re.compile(r"^((?![-*+] |\d+\. )\S.*\n)(?=[-*+] |1\. )", re.MULTILINE)
+
+
+class Prose:
+    def __init__(self, page: Page, place: Callable[[int], Place], *, values: bool = True) -> None:
+        self.page, self.place, self.has_values = page, place, values
+        self.edit_tag: Callable[[str], str] = str
+
+    def mask(self, lines: list[str], positions: list[int]) -> str:
+        text = "\n".join(lines)
+        starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        pieces, done, at = [], 0, 0
+        while match := SCANNER.search(text, at):
+            if match["padded"] and _reads_as_prose(match["padded"]):
+                at = match.start() + 1
+                continue
+            row = bisect_right(starts, match.start()) - 1
+            quotes = len(re.findall(">", re.match("[ >]*", lines[row])[0]))  # type: ignore[index]
+            pieces += [text[done : match.start()], self._replace(match, positions[row], quotes)]
+            done = at = match.end()
+        masked = "".join(pieces) + text[done:]
+        # Jupyter lets a list start right under a paragraph, and notebooks rely on it.
+        return LIST_AFTER_TEXT.sub("\\1\n", masked) if self.page.is_notebook else masked
+
+    def mask_caption(self, text: str, position: int) -> str:
+        return self.mask([text], [position]) if text else ""
+
+    def mask_values(self, text: str, position: int) -> str:
+        def mask(match: re.Match[str]) -> str:
+            at = position + text.count("\n", 0, match.start())
+            code = re.sub(r"\n[ >]*", " ", match["expression"]).strip()
+            return self.page.add(Value(match[0], [self.place(at)], at, code=code))
+
+        return re.sub(VALUE, mask, text) if self.has_values else text
+
+    def _replace(self, match: re.Match[str], position: int, quotes: int) -> str:
+        source = match[0]
+        group = match.lastgroup
+        if group == "expression":
+            return self.mask_values(source, position)
+        if group == "tag":
+            return self.mask_values(self.edit_tag(source), position)
+        if group == "comment":
+            # On one line, it is a comment to Markdown in any container.
+            fences = [found[0] for found in HTML_PLACEHOLDER_RE.finditer(source)]
+            return f"<!-- {' '.join(fences)} -->" if fences else source
+        places = [self.place(position + n) for n in range(source.count("\n") + 1)]
+        if group in ("fence", "unclosed"):
+            text = match[group]
+            if group == "fence":
+                message = languages.rejected(text.lstrip("`~ ").rstrip())
+            else:
+                message = f"this {text} is not closed, or a blank line splits the formula"
+            slot = Slot(text, places, position, Problem(places[0], message))
+            return (match["container"] or "") + self.page.add(slot)
+        if group is None or group not in DISPLAY + INLINE:
+            return source
+        tex = re.sub(rf"\n(?: *>){{0,{quotes}}}", "\n", match[group]) if quotes else match[group]
+        first = position + match.string.count("\n", match.start(), match.start(group))
+        tex = self.mask_values(tex, first)
+        return self.page.add(Formula(source, places, position, tex=tex, display=group in DISPLAY))
+
+
+def _reads_as_prose(padded: str) -> bool:
+    """`$ x $` is maths, but what lies between "5 $ and 6 $" is not."""
+    has_tex = re.search(r"[\\^_={}+<>*/]|\w\(", padded)
+    has_word = re.search(r"[^\W\d]{2}", padded) and len(padded.split()) > 1
+    return not has_tex and bool(has_word or not re.search(r"\w", padded))

@@ -1,0 +1,52 @@
+"""How a page's process talks to the build, in order with all that it prints.
+
+Standard output and error share one pipe. A marker in the pipe, the job's nonce and one letter,
+switches between them or says that the next line of the messages file belongs at this point.
+"""
+
+import contextlib
+import io
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+MESSAGE, STDERR, STDOUT = b"M", b"E", b"O"
+
+current: "Channel | None" = None  # None in a subprocess that the page started
+
+
+class Channel:
+    def __init__(self, nonce: str, messages: Path) -> None:
+        self.nonce = nonce.encode()
+        self.pipe = os.dup(1)  # the page may redirect its own
+        self.messages = messages.open("ab", buffering=0)
+        self.lock = threading.Lock()
+        self.pid = os.getpid()
+        raw = _Stderr(self.nonce)
+        sys.stderr = io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
+
+    def send(self, **message: Any) -> None:
+        if os.getpid() != self.pid:
+            return  # a fork of the page does not speak for it
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):  # the page may have closed or replaced it
+                stream.flush()
+        with self.lock:
+            self.messages.write(json.dumps(message, default=str).encode() + b"\n")
+            os.write(self.pipe, self.nonce + MESSAGE)
+
+    def display(self, data: dict[str, Any], metadata: dict[str, Any], **extra: Any) -> None:
+        self.send(output_type="display_data", data=data, metadata=metadata, **extra)
+
+
+class _Stderr(io.FileIO):
+    def __init__(self, nonce: bytes) -> None:
+        super().__init__(2, "w", closefd=False)
+        self.nonce = nonce
+
+    def write(self, data: Any) -> int:
+        super().write(self.nonce + STDERR + bytes(data) + self.nonce + STDOUT)
+        return len(data)

@@ -1,0 +1,97 @@
+"""A Matplotlib backend whose `show` puts figures on the page."""
+
+import base64
+import io
+import sys
+import weakref
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg as FigureCanvas  # noqa: F401
+from matplotlib.container import Container
+from matplotlib.figure import Figure
+
+from . import channel
+
+# SVG is small and sharp until a figure has thousands of marks; from there PNG is smaller.
+MAX_SVG_BYTES = 300_000
+PNG_DPI = 192
+CSS_DPI = 96
+
+_shown: "weakref.WeakKeyDictionary[Figure, int]" = weakref.WeakKeyDictionary()
+
+
+def show(*_args: object, **_kwargs: object) -> None:
+    """Show and close the open figures. One that was shown before is shown again if it changed."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    opened = [pyplot.figure(number) for number in pyplot.get_fignums()] if pyplot else []
+    try:
+        for figure in dict.fromkeys([*_shown, *opened]):
+            if figure.stale or figure not in _shown:
+                _show(figure)
+    finally:
+        if pyplot:
+            pyplot.close("all")
+
+
+def claim(value: Any) -> bool:
+    if isinstance(value, Figure):
+        _show(value, again=True)
+        return True
+    if type(value).__module__.startswith("seaborn."):
+        return hasattr(value, "figure")
+    if getattr(value, "dtype", None) == "object" and type(value).__name__ == "ndarray":
+        value = value.ravel().tolist()
+    parts = value if type(value) in (list, tuple) else [value]
+    return any(isinstance(part, Artist | Container) for part in parts)
+
+
+def _show(figure: Figure, *, again: bool = False) -> None:
+    if channel.current is None or len(figure.get_children()) < 2:  # only a background
+        return
+    try:
+        mime, image = _draw(figure)
+    finally:
+        figure.stale = False
+    if again or _shown.get(figure) != hash(image):
+        _shown[figure] = hash(image)
+        titles = [figure.get_suptitle(), *(axes.get_title() for axes in figure.axes)]
+        labels = [(axes.get_ylabel(), axes.get_xlabel()) for axes in figure.axes]
+        titles += [f"{y} against {x}" for y, x in labels if x and y]
+        alt = "; ".join(title for title in dict.fromkeys(titles) if title)
+        scale = CSS_DPI / PNG_DPI if mime == "image/png" else 1
+        channel.current.display({mime: image}, {mime: {"alt": alt, "scale": scale}})
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class _CappedText(io.StringIO):
+    def write(self, text: str) -> int:
+        if self.tell() > MAX_SVG_BYTES:
+            raise _TooLarge
+        return super().write(text)
+
+
+def _draw(figure: Figure) -> tuple[str, str]:
+    try:
+        svg = _CappedText()
+        # Without the salt and with a date, no two builds would give the same file.
+        with matplotlib.rc_context({"svg.hashsalt": "lectures"}):
+            figure.savefig(
+                svg, format="svg", dpi=PNG_DPI, bbox_inches="tight", metadata={"Date": None}
+            )
+        return "image/svg+xml", svg.getvalue()
+    except _TooLarge:
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=PNG_DPI, bbox_inches="tight")
+        return "image/png", base64.b64encode(png.getvalue()).decode()
+
+
+def warm_up() -> None:
+    """Do once, before forking, the imports and font search that a first figure needs."""
+    figure = Figure()
+    figure.add_subplot().scatter([0], [0])
+    _draw(figure)

@@ -1,0 +1,86 @@
+"""Import the slow libraries once, then fork an isolated process for each page."""
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import tempfile
+
+
+def serve(control_fd: int) -> tuple[str, int]:
+    """Returns only in a forked child, with the path of its job and its lifeline."""
+    control = socket.socket(fileno=control_fd)
+    children: dict[int, int] = {}  # the lifeline of each, by process id
+    woken, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(wake)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    gc.disable()  # imports make little garbage, and a collection copies every shared page
+    while True:
+        if woken in select.select([control_fd, woken], [], [])[0]:
+            os.read(woken, 4096)
+            _report_exits(children)
+            continue
+        message, fds, _, _ = socket.recv_fds(control, 65536, 2)
+        if not message:  # the build has ended, or was killed
+            for pid in children:
+                with contextlib.suppress(OSError):
+                    os.killpg(pid, signal.SIGKILL)
+            os._exit(0)
+        request = json.loads(message)
+        _preload(request["preload"])
+        if not fds:
+            continue
+        output, lifeline = fds
+        gc.freeze()
+        if pid := os.fork():
+            os.close(output)
+            children[pid] = lifeline
+            _tell(lifeline, pid)
+            continue
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        for fd in (control.detach(), woken, wake, output, *children.values()):
+            os.close(fd)
+        _become_fresh()
+        return request["job"], lifeline
+
+
+def _tell(lifeline: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.write(lifeline, str(number).encode())
+
+
+def _report_exits(children: dict[int, int]) -> None:
+    for pid in list(children):
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            _tell(children[pid], os.waitstatus_to_exitcode(status))
+            os.close(children.pop(pid))
+
+
+def _preload(modules: list[str]) -> None:
+    """Never compute with torch here: its thread pool would not survive the fork."""
+    for name in modules:
+        if name not in sys.modules:
+            with contextlib.suppress(Exception):  # the page's own import will report it
+                importlib.import_module(name)
+                if name == "matplotlib.pyplot":
+                    importlib.import_module(f"{__package__}.figures").warm_up()
+
+
+def _become_fresh() -> None:
+    """Undo what a fork shares with its siblings and a new interpreter would not."""
+    gc.enable()
+    tempfile.tempdir = None
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.seed()

@@ -1,0 +1,96 @@
+"""Run one page's steps in this process, as `python FILE` would."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import signal
+import site
+import sys
+import threading
+import types
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import channel
+from .steps import Steps
+
+
+def run_page(job_path: str, lifeline: int) -> NoReturn:
+    job = json.loads(Path(job_path).read_bytes())
+    scratch = Path(job_path).parent
+    os.set_inheritable(lifeline, False)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that input() fails at once
+    watcher = threading.Thread(target=_die_with_build, args=(lifeline,), daemon=True)
+    watcher.start()
+    channel.current = out = channel.Channel(job["nonce"], scratch / "messages")
+    steps = Steps(job, _become_main(job, scratch), out)
+    reads = _watch_reads(scratch)
+    for index in range(len(job["steps"])):
+        out.send(step=index)
+        steps.run(index)
+        if os.getpid() != out.pid:
+            os._exit(0)
+    out.send(end=True, reads=sorted(reads), has_children=_has_children())
+    watcher.join()  # the build ends us, along with whatever we started
+    os._exit(0)
+
+
+def _die_with_build(lifeline: int) -> None:
+    with contextlib.suppress(OSError):
+        os.read(lifeline, 1)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+def _become_main(job: dict[str, Any], scratch: Path) -> types.ModuleType:
+    folder = Path(job["folder"])
+    os.chdir(folder)
+    os.environ.update(TMPDIR=str(scratch), PWD=str(folder))
+    sys.argv = [job["script"]]
+    sys.path.insert(0, str(folder))
+    # A course module wins over a library of its name, even one that is already imported.
+    hidden = {path.stem for path in folder.glob("*.py")}.intersection(sys.modules)
+    for name in list(sys.modules) if hidden else []:
+        if name.partition(".")[0] in hidden:
+            del sys.modules[name]
+    if "matplotlib" in sys.modules and Path("matplotlibrc").exists():
+        sys.modules["matplotlib"].rc_file("matplotlibrc")
+    main = types.ModuleType("__main__")
+    main.__file__ = str(folder / job["script"])
+    sys.modules["__main__"] = main
+    return main
+
+
+def _watch_reads(scratch: Path) -> set[str]:
+    """Collect files read from outside the inputs, so that a change to them reruns the page too.
+
+    Absolute paths, PYTHONPATH and editable installs reach them. Installed libraries are left out:
+    the cache follows their versions.
+    """
+    ignored = [scratch, Path(os.__file__).parent, Path(__file__).parent, "/proc", "/sys", "/dev"]
+    ignored += [folder for folder in site.getsitepackages() if folder.endswith("-packages")]
+    prefixes = tuple(f"{folder}{os.sep}" for folder in ignored)
+    reads: set[str] = set()
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or isinstance(arguments[0], int):
+            return
+        path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
+        if not path.startswith(prefixes) and not arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            with contextlib.suppress(ValueError):
+                path = importlib.util.source_from_cache(path)
+            reads.add(path)
+
+    sys.addaudithook(hook)
+    return reads
+
+
+def _has_children() -> bool:
+    if sys.platform != "win32":
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+    return True
