@@ -142,6 +142,7 @@ def fit(X: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     scaled = X[:, kept].double() / lengths
     targets = y.double().reshape(-1, 1)
     # The default driver is sometimes wrong on nearly dependent columns.
+    # The small rcond keeps it from dropping a column that we have kept.
     result = torch.linalg.lstsq(scaled, targets, rcond=1e-14, driver="gelsd")
     w = torch.zeros(X.shape[1], dtype=torch.float64)
     w[kept] = result.solution[:, 0] / lengths

@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import icalendar
-
 
 @dataclass
 class Homework:
@@ -75,6 +73,8 @@ class Schedule:
         }
 
     def calendar(self) -> bytes:
+        import icalendar  # here, so that students need not install it
+
         feed = icalendar.Calendar()
         feed.add("prodid", "-//Machine learning course//Homework//EN")
         feed.add("version", "2.0")

@@ -10,7 +10,7 @@ from markdown.util import HTML_PLACEHOLDER_RE
 from . import languages
 from .model import Formula, Page, Place, Problem, Slot, Value
 
-VALUE = r"`\{python\}\s+(?P<expression>[^`\s][^`]*)`(?!`)"
+VALUE = r"`\{python\}\s+(?P<expression>[^`\s][^`]*)`(?!`(?!\{python\}))"
 _VALUE = r"`\{python\}[^`]*`"
 _NEWLINE = r"\n(?![ >]*\n)"  # within one paragraph
 _ENVIRONMENT = r"\\begin\{(?P<NAME>[A-Za-z]+\*?)\}[^\x02]*?\\end\{(?P=NAME)\}"
