@@ -1,5 +1,6 @@
 """Time mkdocs-lectures beside its peers: python benchmarks/run.py [GROUP...]"""
 
+import compileall
 import statistics
 import sys
 import tempfile
@@ -132,6 +133,7 @@ if __name__ == "__main__":
         sys.exit(f"No group {', '.join(unknown)}. Choose from: {' '.join(GROUPS)}")
     print("| Work | Ours (s) | Against | Theirs (s) | Ratio | Target |\n|---|--:|---|--:|--:|---|")
     with SCRATCH:
+        compileall.compile_dir(Path(__file__).parent.parent / "src", quiet=1)  # as pip does
         site("lectures", Shape(1)).cold()  # downloads MathJax, once for each user
         for name in sys.argv[1:] or GROUPS:
             GROUPS[name]()

@@ -6,7 +6,6 @@ import json
 import os
 import sys
 import time
-import uuid
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -56,7 +55,7 @@ class Cache:
     def write(self, owner: str, kind: str, key: str, data: bytes) -> None:
         if self.folder is None:
             return
-        draft = self.folder / f"{uuid.uuid4().hex}.draft"
+        draft = self.folder / f"{os.urandom(16).hex()}.draft"
         with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
             self.folder.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(self._header(key, data) + b"\n" + data)

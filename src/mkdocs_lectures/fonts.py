@@ -23,7 +23,7 @@ MAIN_FACE = re.compile(rf"@font-face[^{{]*\{{[^}}]*{MAIN}[^}}]*\}}")
 
 
 def link_fonts(css: str, site_root: str) -> tuple[str, set[str]]:
-    """A page's maths styles, pointing at the site's fonts, and the names of those fonts."""
+    """The HTML that styles a page's maths with the site's fonts, and the names of those fonts."""
     ranges = ",".join(f"U+{part}" for part in COMMON_RANGES.split(","))
 
     def split(face: re.Match[str]) -> str:
@@ -32,7 +32,13 @@ def link_fonts(css: str, site_root: str) -> tuple[str, set[str]]:
 
     css = MAIN_FACE.sub(split, css)
     names = set(re.findall(r"FONTS/([\w.-]+)", css))
-    return css.replace("FONTS/", f"{site_root}{FOLDER}/"), names
+    # Left alone, a browser would ask for fonts only once the theme's styles have arrived.
+    preloads = "".join(
+        f'<link rel="preload" as="font" href="FONTS/{name}" crossorigin>'
+        for name in sorted(names - {MAIN})
+    )
+    html = f"{preloads}<style>{css}</style>" if css else ""
+    return html.replace("FONTS/", f"{site_root}{FOLDER}/"), names
 
 
 def read_fonts(names: set[str], font_folder: Callable[[], Path]) -> dict[str, bytes]:

@@ -5,13 +5,12 @@ import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin
 
 from markdown import Extension, Markdown
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, event_priority
 from mkdocs.structure.files import File, Files, file_sort_key
 from mkdocs.structure.pages import Page as SitePage
@@ -29,6 +28,9 @@ from .render import Renderer
 from .site import Options, load_page, load_settings
 from .source import Source
 from .typeset import MathJaxError
+
+if TYPE_CHECKING:
+    from .serving import Watcher
 
 log = logging.getLogger("mkdocs.plugins.lectures")
 ASSETS = Path(__file__).parent / "assets"
@@ -52,9 +54,8 @@ class CurrentReading(Extension):
 class LecturesPlugin(BasePlugin[Options]):
     def __init__(self) -> None:
         self.serving = self.dirty = False
-        self.server: LiveReloadServer | None = None
+        self.watcher: Watcher | None = None
         self.course: Course = None  # type: ignore[assignment]
-        self.watched: set[Path] = set()
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self.serving, self.dirty = command == "serve", dirty
@@ -149,7 +150,9 @@ class LecturesPlugin(BasePlugin[Options]):
         return html
 
     def on_env(self, env: Any, **_: Any) -> None:
-        """Every page shows the others' titles, so these cannot wait for their own page's turn."""
+        if self.watcher:
+            env.bytecode_cache = self.watcher.templates
+        # Every page shows the others' titles, so these cannot wait for their own page's turn.
         for file in self.files.documentation_pages(inclusion=lambda level: level.is_in_serve()):
             if file.page and file.src_uri in self.pending and TOKEN.search(str(file.page.title)):
                 result = self.results[file.src_uri] = self._finish(file.src_uri)
@@ -167,10 +170,10 @@ class LecturesPlugin(BasePlugin[Options]):
         root = get_relative_url("./", page.url).removesuffix("/") + "/"
         self.renderer = renderer = Renderer(result, root, self.course.cache)
         downloads, bar = make_downloads(result, self._address(page, config), self.course.cache)
-        css, font_names = fonts.link_fonts(result.css, root)
+        styles, font_names = fonts.link_fonts(result.css, root)
         self.font_names |= font_names
         page.content = renderer.first_pass(
-            page.content or "", (css and f"<style>{css}</style>") + bar
+            page.content or "", styles + bar
         )
         _fill_contents(page.toc, renderer)
         _write(downloads | renderer.images.files, config)
@@ -206,7 +209,8 @@ class LecturesPlugin(BasePlugin[Options]):
         except MathJaxError as error:
             self.problems.append(Problem(Place("mkdocs.yml", 1), str(error)))
         self.course.cache.keep_only(self.sources)
-        self._watch()
+        if self.watcher:
+            self.watcher.watch(self.used)
         for problem in self.problems:
             # Under `strict`, a logged error would leave the server stuck.
             log.log(logging.INFO if self.serving and config.strict else logging.ERROR, problem)
@@ -218,18 +222,11 @@ class LecturesPlugin(BasePlugin[Options]):
         if count := len(self.problems):
             raise PluginError(f"{count} {'problem' if count == 1 else 'problems'} in the lectures.")
 
-    def on_serve(self, server: LiveReloadServer, **_: Any) -> None:
-        self.server, self.serving = server, True
-        self._watch()
+    def on_serve(self, server: Any, **_: Any) -> None:
+        from .serving import Watcher
 
-    def _watch(self) -> None:
-        for path in sorted(self.used - self.watched) if self.server else []:
-            is_covered = any(
-                path.is_relative_to(folder) for folder in (self.settings.docs, *self.watched)
-            )
-            if self.server and path.exists() and not is_covered:
-                self.server.watch(str(path))
-                self.watched.add(path)
+        self.serving, self.watcher = True, Watcher(server, self.settings.docs)
+        self.watcher.watch(self.used)
 
     def on_build_error(self, *, error: Exception) -> None:
         self.on_shutdown()

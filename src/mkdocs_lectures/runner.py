@@ -13,7 +13,6 @@ import sysconfig
 import tempfile
 import threading
 import time
-import uuid
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -106,7 +105,7 @@ def run(job: Job, launcher: processes.Launcher, stopping: threading.Event) -> Ru
         result = Run(job.key(copies))
         (folder / f"{job.script.name}.py").write_text(job.script.text, encoding="utf-8")
         transcript = Transcript(
-            f"\x1e{uuid.uuid4().hex}", scratch / "messages", job.settings.limits
+            f"\x1e{os.urandom(16).hex()}", scratch / "messages", job.settings.limits
         )
         transcript.messages.touch()
         order = {

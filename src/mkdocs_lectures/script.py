@@ -1,7 +1,6 @@
 """Join a page's Python blocks into the script that runs, and that students download."""
 
 import ast
-import doctest
 import re
 import sys
 from dataclasses import dataclass, field
@@ -129,6 +128,8 @@ def _compiles(code: str) -> bool:
 
 def _from_session(session: str) -> str:
     """The statements of a doctest. Results, and statements shown to fail, become comments."""
+    import doctest  # slow to import, and rarely needed
+
     lines = [f"# {line}".rstrip() for line in session.split("\n")]
     try:
         examples = doctest.DocTestParser().get_examples(session)

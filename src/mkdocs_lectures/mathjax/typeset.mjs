@@ -30,6 +30,7 @@ const { STATE } = MathJax._.core.MathItem;
 const { SerializedMmlVisitor } = MathJax._.core.MmlTree.SerializedMmlVisitor;
 const serializer = new SerializedMmlVisitor();
 
+const MAX_UNBROKEN_GLYPHS = 24;
 const SCRIPTS = {
   msup: ["0123456789+−in⊤T", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱⁿᵀᵀ"],
   msub: ["0123456789ijkn", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₙ"],
@@ -66,10 +67,39 @@ function draw(item, page) {
   for (const child of adaptor.childNodes(container)) {
     adaptor.setAttribute(child, "aria-hidden", "true");
   }
-  const html = adaptor.outerHTML(container)
+  const drawn = adaptor.outerHTML(container);
+  // What is too long for a phone, and has no place to break, must scroll.
+  const isWide = !item.display &&
+    drawn.split("<mjx-break").some((piece) => piece.split("</mjx-c>").length > MAX_UNBROKEN_GLYPHS);
+  const html = drawn
+    .replace("<mjx-container", isWide ? "$& wide" : "$&")
     .replaceAll("<a ", '<a tabindex="-1" ')
     .replace(/<\/mjx-container>$/, (end) => `<mjx-assistive-mml>${mathml}</mjx-assistive-mml>${end}`);
   return { html, text };
+}
+
+/** An error of the author's becomes the formula's result. */
+function attempt(step) {
+  try {
+    return step();
+  } catch (error) {
+    if (error.retry) throw error; // MathJax must load a font or an extension first
+    return { error: error.message };
+  }
+}
+
+/** A reference to a later equation resolves only once the whole page has been read. */
+function drawAgain(item, page) {
+  const { recompile } = item.inputData;
+  item.state(STATE.FINDMATH);
+  item.inputData.recompile = recompile;
+  item.compile(page);
+  for (const [, label] of item.math.matchAll(/\\(?:eq)?ref\s*\{([^}]*)\}/g)) {
+    if (!item.inputJax.parseOptions.tags.allLabels[label.trim()]) {
+      throw new Error(`no equation on this page has \\label{${label}}`);
+    }
+  }
+  return draw(item, page);
 }
 
 function typeset({ formulas, macros }) {
@@ -77,40 +107,27 @@ function typeset({ formulas, macros }) {
   const tex = new TeX({ ...MathJax.config.tex, macros });
   output.clearCache();
   const page = mathjax.document("", { InputJax: tex, OutputJax: output });
-  const results = [];
-  const attempt = (index, step) => {
-    if (results[index]) return;
-    try {
-      step();
-    } catch (error) {
-      if (error.retry) throw error; // MathJax must load a font or an extension first
-      results[index] = { error: error.message };
-    }
-  };
-  const items = formulas.map(([source, display]) => {
-    const item = new page.options.MathItem(source, tex, display);
-    item.setMetrics(16, 8, 1e6, 1);
-    return item;
-  });
-  items.forEach((item, index) => attempt(index, () => item.compile(page)));
-  items.forEach((item, index) =>
-    attempt(index, () => {
-      // A reference to a later equation resolves only on a second pass.
-      if (item.inputData.recompile) {
-        const { recompile } = item.inputData;
-        item.state(STATE.FINDMATH);
-        item.inputData.recompile = recompile;
+  const results = formulas
+    .map(([source, display]) =>
+      attempt(() => {
+        const item = new page.options.MathItem(source, tex, display);
+        item.setMetrics(16, 8, 1e6, 1);
         item.compile(page);
-        for (const [, label] of item.math.matchAll(/\\(?:eq)?ref\s*\{([^}]*)\}/g)) {
-          if (!tex.parseOptions.tags.allLabels[label.trim()]) {
-            throw new Error(`no equation on this page has \\label{${label}}`);
-          }
-        }
-      }
-      results[index] = draw(item, page);
-    })
-  );
-  return { formulas: results, css: adaptor.cssText(output.styleSheet(page)) };
+        return item.inputData.recompile ? { later: item } : draw(item, page);
+      })
+    )
+    .map((result) => (result.later ? attempt(() => drawAgain(result.later, page)) : result));
+  return { formulas: results, css: styles(page, results) };
+}
+
+/** The page's styles. MathJax lists every font that it knows or has loaded, in order of loading. */
+function styles(page, results) {
+  const FONT_RULE = /(?<=\})(?:\.|@font-face \/\* MJX-)(NCM-[\w-]+) [^}]*\}/g;
+  const css = adaptor.cssText(output.styleSheet(page)).replace(/\s*\n\s*/g, "");
+  const rest = css.replace(FONT_RULE, "");
+  const used = new Set((rest + results.map(({ html }) => html).join("")).match(/NCM-[\w-]+/g));
+  const fonts = [...css.matchAll(FONT_RULE)].filter(([, name]) => used.has(name));
+  return rest + fonts.map(([rule]) => rule).sort().join("");
 }
 
 const font = createRequire(import.meta.resolve("npm:mathjax@4.1.3"));
