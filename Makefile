@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# An index to take torch from, such as the one with its much smaller CPU builds.
+TORCH_INDEX ?=
 BIN := .venv/bin
 PEERS := benchmarks/.venv
 # Material prints its end-of-life notice in every run. The manual states it.
@@ -7,8 +9,9 @@ export NO_MKDOCS_2_WARNING := 1
 .PHONY: site serve lint gate test deploy publish bench
 .NOTPARALLEL:
 
+# A failed build leaves no site/, so it cannot be published by mistake.
 site: .venv/course
-	$(BIN)/mkdocs build --strict
+	$(BIN)/mkdocs build --strict || { rm -rf site; exit 1; }
 
 serve: .venv/course
 	$(BIN)/mkdocs serve --livereload
@@ -25,13 +28,14 @@ gate: .venv/course
 test: lint gate
 	$(BIN)/pytest tests -n 2 --dist loadfile
 
-deploy: test site publish
+deploy: site test
+	$(MAKE) publish
 
 # Push site/ as it is. Only `deploy` and the workflow call this, after the checks.
 publish: .venv/publisher
 	test -f site/index.html
-	$(BIN)/ghp-import --no-jekyll --no-history --push --force --branch gh-pages \
-		--message "Publish $$(git describe --always --dirty)" site
+	git fetch --quiet origin '+refs/heads/gh-pages*:refs/remotes/origin/gh-pages*'
+	$(BIN)/ghp-import --no-jekyll --push --message "Publish $$(git describe --always --dirty)" site
 
 bench: .venv/tools $(PEERS)/peers
 	$(BIN)/python benchmarks/run.py $(ROWS)
@@ -41,7 +45,8 @@ bench: .venv/tools $(PEERS)/peers
 	$(PYTHON) -m venv $(@D)
 
 .venv/course: requirements.txt pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/pip install --quiet -r requirements.txt
+	$(if $(TORCH_INDEX),$(BIN)/pip install --quiet --index-url $(TORCH_INDEX) $$(grep ^torch== requirements.txt))
+	$(BIN)/pip install -r requirements.txt
 	touch $@
 
 .venv/tools: tests/requirements.txt .venv/course

@@ -22,6 +22,7 @@ not_in_nav: /authoring/
 copyright: Text and code under the MIT licence. Abalone data under CC BY 4.0.
 
 plugins:
+  - meta
   - search:
       # Dots and brackets too, so that "lstsq" finds torch.linalg.lstsq(X, y).
       separator: '[\s\-.,:;=()\[\]"/]+'

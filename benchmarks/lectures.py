@@ -6,10 +6,11 @@ A standard lecture has about 1,200 words, 80 inline and 20 display formulas, and
 import json
 import random
 
-WORDS = """the a of to and in we is that for with each this model loss data sample feature
-weight vector matrix gradient error estimate linear training test variance bias minimum
+PROSE = """the a of to and in we is that for with each this model loss data sample feature weight
+vector matrix gradient error estimate linear training test variance bias minimum
 solution column row target predicts gives measures reduces depends small large convex
-unique residual noise basis rank projection therefore because when then""".split()
+unique residual noise basis rank projection therefore because when then"""
+WORDS = PROSE.split()
 SYMBOLS = [*"abcuvwxyz", r"\alpha", r"\beta", r"\theta", r"\lambda", r"\mu", r"\sigma"]
 INLINE = [
     r"@a_{@i} + @b_{@j}",
@@ -75,7 +76,7 @@ Section = tuple[str, str]  # Markdown, then the code that follows it
 
 def formula(rng: random.Random, templates: list[str]) -> str:
     tex = rng.choice(templates)
-    for slot, symbol in zip("abc", rng.sample(SYMBOLS, 3)):
+    for slot, symbol in zip("abc", rng.sample(SYMBOLS, 3), strict=True):
         tex = tex.replace(f"@{slot}", symbol)
     return tex.replace("@i", str(rng.randint(2, 999))).replace("@j", str(rng.randint(2, 99)))
 

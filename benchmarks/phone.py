@@ -25,7 +25,8 @@ NETWORK = {
 # Maths is shown when it is typeset, styled, and the fonts that it uses have arrived.
 SHOWN = """async () => {
     const frame = () => new Promise(requestAnimationFrame);
-    const has = (status) => [...document.fonts].some((f) => /MJX/.test(f.family) && f.status == status);
+    const has = (status) =>
+        [...document.fonts].some((f) => /MJX/.test(f.family) && f.status == status);
     const isWhole = () => document.querySelector("footer") && document.querySelector("mjx-math");
     while (!isWhole() || !has("loaded") || has("loading")) await frame();
     await frame();

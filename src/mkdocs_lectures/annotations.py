@@ -13,12 +13,11 @@ def annotations(problems: list[Problem], root: Path) -> list[str]:
     workspace = os.environ.get("GITHUB_WORKSPACE", root)
     commands = []
     for problem in problems:
-        path = root / problem.place.file
+        place = problem.raised_at or problem.place
+        path = root / place.file
         file = _escape(Path(os.path.relpath(path, workspace)).as_posix())
         file = file.replace(":", "%3A").replace(",", "%2C")
-        commands.append(
-            f"::error file={file},line={_line(problem.place, path)}::{_escape(str(problem))}"
-        )
+        commands.append(f"::error file={file},line={_line(place, path)}::{_escape(str(problem))}")
     return commands
 
 

@@ -81,7 +81,7 @@ class Course:
     def submit(self, page: Page, *, shell: bool = False) -> Pending:
         """Start what the cache cannot answer."""
         pending = Pending(Result(page))
-        for problem in page.problems:
+        for problem in dict.fromkeys(page.problems):
             owners = (
                 block for block in page.blocks if block.runs and problem.place in block.places
             )

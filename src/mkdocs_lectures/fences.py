@@ -10,6 +10,7 @@ from pymdownx.superfences import SuperFencesBlockPreprocessor
 
 from . import languages, marks
 from .model import Block, Formula, Marks, Problem
+from .source import CELL_FENCE
 
 if TYPE_CHECKING:
     from .reader import Reading
@@ -135,6 +136,8 @@ class Fences(SuperFencesBlockPreprocessor):  # type: ignore[misc]
             is_custom = any(entry["name"] == language for entry in self.extension.superfences)
             if not is_custom and (message := languages.near_miss(language, header)):
                 block.problem = Problem(block.place, message)
+        if CELL_FENCE in block.code:
+            block.problem = Problem(block.place, languages.UNCLOSED)
         for inner in re.finditer(rf"^{self.fence} *\.?(\w+)", block.code, re.MULTILINE):
             if not block.is_python and languages.kind_of(inner[1]) != "shown":
                 block.problem = Problem(block.place, languages.UNCLOSED)

@@ -1,8 +1,10 @@
 """The gate: pytest-codeblocks' items, filled by our reader and judged by our runner."""
 
+import logging
 from collections import Counter
 from collections.abc import Generator, Iterator
 from functools import cached_property
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,23 @@ from .course import Course, Pending, Result
 from .judge import error_in
 from .model import Block, Problem
 from .reader import read_page
+from .settings import Settings
 from .site import load_page, load_settings
+
+
+def _read_settings(config_file: Path) -> Settings | None:
+    """None if the site does not list our plugin."""
+    logged = BufferingHandler(capacity=100)  # MkDocs logs the cause, and raises without it
+    logging.getLogger("mkdocs").addHandler(logged)
+    try:
+        site = load_config(str(config_file))
+        plugin: Any = site.plugins.get("lectures")
+        return load_settings(site, plugin.config) if plugin else None
+    except MkDocsException as error:
+        causes = [record.getMessage() for record in logged.buffer] or [str(error)]
+        raise pytest.Collector.CollectError("\n".join([f"{config_file}:", *causes])) from None
+    finally:
+        logging.getLogger("mkdocs").removeHandler(logged)
 
 
 class Gate:
@@ -32,17 +50,18 @@ class Gate:
         names = (folder / name for folder in path.parents for name in ("mkdocs.yml", "mkdocs.yaml"))
         found = next((name for name in names if name.is_file()), None)
         if found and found not in self.courses:
-            try:
-                site = load_config(str(found))
-                plugin: Any = site.plugins.get("lectures")
-                is_on = plugin and plugin.config.get("enabled", True)
-                settings = load_settings(site, plugin.config) if is_on else None
-            except (MkDocsException, SystemExit) as error:
-                pytest.exit(f"cannot load {found}: {error}", pytest.ExitCode.USAGE_ERROR)
+            settings = _read_settings(found)
             self.courses[found] = (
                 Course(settings, fresh=self.config.option.fresh) if settings else None
             )
         return self.courses[found] if found else None
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """pytest passes over folders such as build/ and dist/, but in docs/ they hold pages."""
+        patterns = self.config.getini("norecursedirs")
+        is_passed_over = collection_path.name in patterns and collection_path.is_dir()
+        course = self._course(collection_path) if is_passed_over else None
+        return False if course and collection_path.is_relative_to(course.settings.docs) else None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(
@@ -57,7 +76,9 @@ class Gate:
         settings, is_named = course.settings, parent.session.isinitpath(file_path)
         if not file_path.is_relative_to(settings.docs):
             if is_named:
-                raise pytest.UsageError(f"{settings.name(file_path)} is not a page of the site")
+                raise pytest.Collector.CollectError(
+                    f"{settings.name(file_path)} is not a page of the site"
+                )
             return collectors
         uri = file_path.relative_to(settings.docs).as_posix()
         if is_named or not (settings.is_excluded(uri) or settings.is_draft(uri)):

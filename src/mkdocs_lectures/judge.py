@@ -7,6 +7,7 @@ from .model import Block, Output, Place, Problem, Step, Value
 from .runner import Job, Run
 
 MAX_PRINTED_LINES = 10
+ECHO = "An earlier block failed, which may be the cause."
 
 
 def judge(job: Job, run: Run) -> dict[Step, Problem]:
@@ -21,6 +22,8 @@ def judge(job: Job, run: Run) -> dict[Step, Problem]:
             if error and not (problems and error["ename"] == "NameError"):
                 problems[step] = _explain(job, step, error, f"in {step.source}: ", "")
         elif problem := _judge_block(job, step, outputs, error):
+            if problems and error and error["ename"] == "NameError":
+                problem = problem._replace(message=f"{problem.message}\n{ECHO}")
             problems[step] = problem
     return problems
 
@@ -69,7 +72,8 @@ def _explain(job: Job, step: Step, error: Output, prefix: str, printed: str) -> 
             lines.append(f"  {'raised at' if n == len(frames) else 'called from'} {place}")
         lines += [f"    {code.strip()}"] if code.strip() else []
     lines += filter(None, [_hint(job, step, error)])
-    return Problem(frames[0][0] if is_own else step.place, "\n".join(lines) + printed)
+    place = frames[0][0] if is_own else step.place
+    return Problem(place, "\n".join(lines) + printed, frames[-1][0] if frames else None)
 
 
 def _frame(job: Job, where: int | str, line: int) -> tuple[Place, str]:

@@ -22,6 +22,7 @@ from .annotations import annotations
 from .cache import Memo, digest
 from .course import Course, Pending, Result
 from .downloads import Address, make_downloads
+from .links import DeadLinks
 from .model import TOKEN, Page, Place, Problem
 from .reader import Reading
 from .render import Renderer
@@ -68,6 +69,7 @@ class LecturesPlugin(BasePlugin[Options]):
             self.course = Course(settings)
         self.current = CurrentReading()
         self.sources: dict[str, tuple[Page, Source]] = {}
+        self.dead_links = DeadLinks(self.sources)
         self.pending: dict[str, Pending] = {}
         self.results: dict[str, Result] = {}
         self.problems: list[Problem] = []
@@ -172,9 +174,7 @@ class LecturesPlugin(BasePlugin[Options]):
         downloads, bar = make_downloads(result, self._address(page, config), self.course.cache)
         styles, font_names = fonts.link_fonts(result.css, root)
         self.font_names |= font_names
-        page.content = renderer.first_pass(
-            page.content or "", styles + bar
-        )
+        page.content = renderer.first_pass(page.content or "", styles + bar)
         _fill_contents(page.toc, renderer)
         _write(downloads | renderer.images.files, config)
 
@@ -208,6 +208,7 @@ class LecturesPlugin(BasePlugin[Options]):
             _write({f"{fonts.FOLDER}/{name}": data for name, data in found.items()}, config)
         except MathJaxError as error:
             self.problems.append(Problem(Place("mkdocs.yml", 1), str(error)))
+        self.dead_links.close()
         self.course.cache.keep_only(self.sources)
         if self.watcher:
             self.watcher.watch(self.used)
@@ -217,7 +218,7 @@ class LecturesPlugin(BasePlugin[Options]):
         if self.serving:
             return
         self.on_shutdown()
-        for command in annotations(self.problems, self.settings.root):
+        for command in annotations(self.problems + self.dead_links.problems, self.settings.root):
             print(command)
         if count := len(self.problems):
             raise PluginError(f"{count} {'problem' if count == 1 else 'problems'} in the lectures.")
@@ -233,6 +234,7 @@ class LecturesPlugin(BasePlugin[Options]):
 
     def on_shutdown(self) -> None:
         if self.course:
+            self.dead_links.close()
             self.course.close()
             self.course = None  # type: ignore[assignment]
 

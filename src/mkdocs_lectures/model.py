@@ -33,6 +33,7 @@ class Place(NamedTuple):
 class Problem(NamedTuple):
     place: Place
     message: str
+    raised_at: Place | None = None  # the last of the author's lines in a traceback
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}"

@@ -1,10 +1,9 @@
-"""Start and end the processes in which pages run."""
+"""Start the processes in which pages run."""
 
 import contextlib
 import json
 import os
 import select
-import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
+CAN_FORK = sys.platform == "linux"  # on macOS, system libraries do not survive a fork
 WORKER = [sys.executable, "-P", "-m", f"{__package__}.worker"]
 # Libraries that are slow to import and safe to fork, by the imports that call for them.
 PRELOAD = {
@@ -52,7 +52,7 @@ class Launcher:
     """Forks pages from a server on Linux. Elsewhere, and when fresh, starts new interpreters."""
 
     def __init__(self, *, fresh: bool) -> None:
-        self.forks = sys.platform == "linux" and not fresh
+        self.forks = CAN_FORK and not fresh
         self.server: subprocess.Popen[bytes] | None = None
         self.lock = threading.Lock()
 
@@ -127,18 +127,3 @@ class _Forked:
         if not select.select([self.lifeline], [], [], 0)[0]:
             return None
         return int(self.lifeline.recv(64) or 1)
-
-
-def kill(process: Process, *, search: bool) -> None:
-    """End a page's process group. `search` also finds descendants that left the group."""
-    if search:
-        import psutil
-
-        with contextlib.suppress(psutil.Error):
-            parent = psutil.Process(process.pid)
-            for member in [*parent.children(recursive=True), parent]:
-                with contextlib.suppress(psutil.Error):
-                    member.kill()
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)

@@ -29,7 +29,7 @@ SCANNER = re.compile(
       | <(?P<raw>script|style|pre|code|textarea)\b(?s:.*?)</(?P=raw)>
       | (?P<tag>{_TAG})
       | \]\([^)\s`]*+ | https?://[^\s<>`]++
-      | \$\$\s*+(?P<dollars>(?>{_ENVIRONMENT.replace("NAME", "inner")}|{_TEX}|\$(?!\$))+?)\s*+\$\$
+      | \$\$(?P<dollars>\s*+(?>{_ENVIRONMENT.replace("NAME", "inner")}|{_TEX}|\$(?!\$))+?\s*+)\$\$
       | \\\[(?P<brackets>(?>{_TEX}|\$)+?)\\\]
       | \\\((?P<parentheses>(?>{_TEX}|\$)+?)\\\)
       | (?P<environment>{_ENVIRONMENT.replace("NAME", "outer")})

@@ -17,13 +17,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import processes
 from .cache import Cache, digest, file_digest
 from .inputs import Inputs
 from .model import Block, Output, Page, Step
+from .processes import Launcher
 from .script import Script, is_ipython
 from .settings import Settings
 from .transcript import Transcript
+from .worker.cleanup import end_page
 
 
 @dataclass
@@ -92,7 +93,7 @@ def _stamp(path: str) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def run(job: Job, launcher: processes.Launcher, stopping: threading.Event) -> Run:
+def run(job: Job, launcher: Launcher, stopping: threading.Event) -> Run:
     with tempfile.TemporaryDirectory(prefix="lectures-", ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary).resolve()
         folder = scratch / "docs" / posixpath.dirname(job.page.uri)
@@ -134,7 +135,7 @@ def _supervise(
     job: Job,
     order: Path,
     transcript: Transcript,
-    launcher: processes.Launcher,
+    launcher: Launcher,
     stopping: threading.Event,
 ) -> str | None:
     """Wait for the page's process, and return its fault if it has one."""
@@ -152,7 +153,8 @@ def _supervise(
                     if (status := process.poll()) is not None or is_late:
                         break
             finally:
-                processes.kill(process, search=not transcript.end or transcript.end["has_children"])
+                is_alone = transcript.end and not transcript.end["has_children"]
+                end_page(process.pid, order.parent, search=not is_alone)
     except (ChildProcessError, ConnectionError) as error:
         return str(error)
     finally:

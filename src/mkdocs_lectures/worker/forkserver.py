@@ -10,6 +10,9 @@ import signal
 import socket
 import sys
 import tempfile
+import time
+
+GRACE_SECONDS = 2
 
 
 def serve(control_fd: int) -> tuple[str, int]:
@@ -27,7 +30,9 @@ def serve(control_fd: int) -> tuple[str, int]:
             continue
         message, fds, _, _ = socket.recv_fds(control, 65536, 2)
         if not message:  # the build has ended, or was killed
-            for pid in children:
+            time.sleep(GRACE_SECONDS if children else 0)
+            _report_exits(children)
+            for pid in children:  # too busy in C code to notice that its lifeline closed
                 with contextlib.suppress(OSError):
                     os.killpg(pid, signal.SIGKILL)
             os._exit(0)

@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import json
 import os
-import signal
+import shutil
 import site
 import sys
 import threading
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import channel
+from .cleanup import MARKER, end_page
 from .steps import Steps
 
 
@@ -21,7 +22,7 @@ def run_page(job_path: str, lifeline: int) -> NoReturn:
     scratch = Path(job_path).parent
     os.set_inheritable(lifeline, False)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that input() fails at once
-    watcher = threading.Thread(target=_die_with_build, args=(lifeline,), daemon=True)
+    watcher = threading.Thread(target=_die_with_build, args=(lifeline, scratch), daemon=True)
     watcher.start()
     channel.current = out = channel.Channel(job["nonce"], scratch / "messages")
     steps = Steps(job, _become_main(job, scratch), out)
@@ -36,18 +37,17 @@ def run_page(job_path: str, lifeline: int) -> NoReturn:
     os._exit(0)
 
 
-def _die_with_build(lifeline: int) -> None:
+def _die_with_build(lifeline: int, scratch: Path) -> None:
     with contextlib.suppress(OSError):
         os.read(lifeline, 1)
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
-    os._exit(1)
+    shutil.rmtree(scratch, ignore_errors=True)
+    end_page(os.getpid(), scratch)
 
 
 def _become_main(job: dict[str, Any], scratch: Path) -> types.ModuleType:
     folder = Path(job["folder"])
     os.chdir(folder)
-    os.environ.update(TMPDIR=str(scratch), PWD=str(folder))
+    os.environ.update({MARKER: str(scratch), "TMPDIR": str(scratch), "PWD": str(folder)})
     sys.argv = [job["script"]]
     sys.path.insert(0, str(folder))
     # A course module wins over a library of its name, even one that is already imported.

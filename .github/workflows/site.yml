@@ -1,0 +1,77 @@
+name: Site
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 5 * * 1" # unpinned dependencies can break a course that nobody edits
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# Pushes to main wait for each other, so an older build cannot replace a newer one.
+concurrency:
+  group: ${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    env:
+      TORCH_INDEX: https://download.pytorch.org/whl/cpu
+      REPO_URL: ${{ github.server_url }}/${{ github.repository }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      # Downloads only: every page runs anew. The weekly run also downloads anew.
+      - uses: actions/cache@v6
+        if: github.event_name != 'schedule'
+        with:
+          path: |
+            ~/.cache/pip
+            ~/.cache/deno
+          key: downloads-${{ hashFiles('**/requirements.txt', 'src/**/deno.lock') }}
+      - name: Build
+        run: make site
+        env:
+          SITE_URL: ${{ vars.SITE_URL || format('https://{0}.github.io/{1}/', github.repository_owner, github.event.repository.name) }}
+      - uses: actions/upload-artifact@v7
+        with:
+          name: site
+          path: site
+          include-hidden-files: true
+          if-no-files-found: error
+      - name: Test
+        run: make test
+
+  deploy:
+    if: github.event_name == 'push'
+    needs: check
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    concurrency:
+      group: deploy
+      cancel-in-progress: false
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - uses: actions/download-artifact@v8
+        with:
+          name: site
+          path: site
+      - name: Publish
+        run: make publish
+        env:
+          GIT_COMMITTER_NAME: github-actions[bot]
+          GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com

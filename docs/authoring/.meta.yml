@@ -1,0 +1,3 @@
+# The manual stays out of the students' search.
+search:
+  exclude: true

@@ -1,0 +1,32 @@
+"""End a page's process, and whatever it started."""
+
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+
+# Inherited by all that a page starts, so it finds even orphans that left the process group.
+MARKER = "LECTURES_SCRATCH"
+
+
+def end_page(pid: int, scratch: Path, *, search: bool = True) -> None:
+    """`search` reads through every process, so leave it out if the page started none."""
+    if search:
+        import psutil
+
+        members = []
+        with contextlib.suppress(psutil.Error):
+            members = psutil.Process(pid).children(recursive=True)
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.pid != pid and process.environ().get(MARKER) == str(scratch):
+                    members.append(process)
+        for process in members:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)

@@ -1,0 +1,38 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+from courses import REPOSITORY, python
+
+
+def copy_with(button):
+    page = button.page
+    page.evaluate("navigator.clipboard.writeText('')")
+    button.click()
+    return page.evaluate("""async () => {
+        for (let tries = 0; tries < 200; tries++) {
+            const text = await navigator.clipboard.readText();
+            if (text) return text;
+            await new Promise(requestAnimationFrame);
+        }
+    }""")
+
+
+def test_every_block_of_the_lecture_runs_once_copied(visit, url, tmp_path):
+    page = visit(url + "linear-regression/")
+    page.evaluate("document.querySelectorAll('details').forEach((box) => { box.open = true; })")
+    blocks = page.locator("article .highlight").all()
+    assert len(blocks) > 20
+    for n, block in enumerate(blocks):
+        script = copy_with(block.get_by_role("button", name="Copy as a runnable script"))
+        code = block.locator("code").text_content().strip()
+        assert script.strip().endswith(code)
+        assert copy_with(block.get_by_role("button", name="Copy to clipboard")).strip() == code
+        (tmp_path / str(n)).mkdir()
+        (tmp_path / f"{n}/block.py").write_text(script)
+        shutil.copy(REPOSITORY / "docs/abalone.data", tmp_path / str(n))
+
+    def run(n):
+        return python("block.py", cwd=tmp_path / str(n), OMP_NUM_THREADS="1").passed()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert "test MSE: 4.2900" in list(pool.map(run, range(len(blocks))))[-1]

@@ -1,0 +1,23 @@
+import pytest
+
+pytest.register_assert_rewrite("courses")
+
+from courses import Course  # noqa: E402
+
+
+def pytest_ignore_collect(config):
+    """`pytest --codeblocks` is the gate alone."""
+    return config.getoption("codeblocks") or None
+
+
+@pytest.fixture
+def course(tmp_path):
+    return Course(tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def our_course(tmp_path_factory):
+    """This repository's course, built from nothing, as GitHub Pages would hold it."""
+    course = Course.copy_of_ours(tmp_path_factory.mktemp("ours"))
+    course.build("--strict", REPO_URL="https://github.com/example/course").passed()
+    return course

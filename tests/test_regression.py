@@ -1,0 +1,146 @@
+"""snippets/abalone_regression.py, against values solved in exact arithmetic."""
+
+import functools
+import hashlib
+import shutil
+import socket
+
+import pandas as pd
+import pytest
+import torch
+from abalone_regression import SHA256, fit, load_abalone, mse, one_hot, split, to_tensors
+from courses import REPOSITORY, Quiet, loopback, python
+
+DATA = REPOSITORY / "docs/abalone.data"
+WEIGHTS = [
+    *(-0.458335416242, 11.075102542906, 10.761536699124, 8.975444620486, -19.786866863449),
+    *(-10.581827034160, 8.741805796694, 3.894641423868, 3.069765159062, 3.952357098807),
+]
+X, y = to_tensors(load_abalone(str(DATA)))
+
+
+def losses(train, test):
+    w = fit(X[train], y[train])
+    return mse(X[train] @ w, y[train]), mse(X[test] @ w, y[test])
+
+
+def test_the_data_is_the_original():
+    assert hashlib.sha256(DATA.read_bytes()).hexdigest() == SHA256
+    assert SHA256.startswith("de37cdcdcaaa50c3")
+
+
+def test_reference_values():
+    assert fit(X, y).tolist() == pytest.approx(WEIGHTS, abs=1e-10)
+    assert mse(X @ fit(X, y), y) == pytest.approx(4.802664465682, abs=1e-11)
+    customary = losses(slice(3133), slice(3133, None))
+    assert customary == pytest.approx((4.901890604663, 4.521460164428), abs=1e-11)
+    train, test = split(4177, seed=0)
+    assert (len(train), len(test)) == (3550, 627)
+    assert losses(train, test) == pytest.approx((4.895880978162, 4.289968932766), abs=1e-11)
+
+
+def test_spread_over_seeds():
+    train, test = torch.tensor([losses(*split(4177, seed)) for seed in range(1000)]).T
+    spread = [test.min(), test.max(), (test < train).double().mean()]
+    assert [round(float(value), 2) for value in spread] == [3.53, 6.72, 0.43]
+
+
+def test_gradient_and_hessian_agree_with_autograd():
+    def loss(w):
+        return ((X @ w - y) ** 2).sum()
+
+    w = torch.linspace(-2, 3, 10, dtype=torch.float64)
+    gradient = functools.partial(torch.autograd.functional.jacobian, loss)
+    assert torch.allclose(gradient(w), 2 * X.T @ X @ w - 2 * X.T @ y)
+    assert torch.allclose(torch.autograd.functional.hessian(loss, w), 2 * X.T @ X)
+    assert gradient(fit(X, y)).abs().max() < 1e-8
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32])
+def test_dependent_columns_get_zero_on_every_call(dtype):
+    A = X.to(dtype)
+    extra = [torch.ones(len(A)), A[:, 0] + 3 * A[:, 4], torch.zeros(len(A))]
+    A = torch.column_stack([A, *extra])
+    for _ in range(30):
+        assert fit(A, y.to(dtype)).tolist() == pytest.approx([*WEIGHTS, 0, 0, 0], abs=1e-4)
+
+
+def test_badly_scaled_columns_are_kept():
+    years = torch.arange(1990.0, 2021.0)
+    ones = torch.ones_like(years)
+    assert fit(torch.column_stack([years, ones]), 2 * years - 3000).tolist() == pytest.approx(
+        [2, -3000]
+    )
+    parabola = torch.column_stack([years**2, years, ones])
+    assert mse(parabola.double() @ fit(parabola, (years - 2000) ** 2), (years - 2000) ** 2) < 1e-10
+    units = torch.logspace(-12, 12, 10, dtype=torch.float64)
+    assert (fit(X * units, y) * units).tolist() == pytest.approx(WEIGHTS)
+
+
+def test_shapes():
+    assert torch.equal(fit(X, y[:, None]), fit(X, y))
+    assert mse(y[:, None], y) == 0
+    assert mse(X[:3] @ fit(X[:3], y[:3]), y[:3]) < 1e-20
+    assert fit(torch.zeros(3, 2), torch.ones(3)).tolist() == [0, 0]
+    with pytest.raises(ValueError, match="N rows"):
+        fit(X, y[1:])
+    with pytest.raises(ValueError, match="one prediction for each"):
+        mse(y[1:], y)
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+def test_nan_is_a_plain_error(bad):
+    for A, b in (
+        (X.index_fill(0, torch.tensor(5), bad), y),
+        (X, y.index_fill(0, torch.tensor(5), bad)),
+    ):
+        with pytest.raises(ValueError, match="NaN"):
+            fit(A, b)
+
+
+def test_one_hot_keeps_its_columns():
+    assert one_hot(pd.Series(["M"]), ["F", "I", "M"]).to_numpy().tolist() == [[0.0, 0.0, 1.0]]
+    with pytest.raises(ValueError, match="'m'"):
+        one_hot(pd.Series(["m"]), ["F", "I", "M"])
+
+
+class Mirror(Quiet):
+    def do_GET(self):
+        data = DATA.read_bytes()
+        if self.path == "/down":
+            self.send_error(503)
+            return
+        self.send_response(200)
+        if self.path != "/silently-cut":
+            self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data if self.path == "/whole" else data[:5000])
+
+
+def test_a_failed_download_leaves_no_file_and_says_what_to_do(tmp_path):
+    path = str(tmp_path / "abalone.data")
+    with loopback(Mirror) as url, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        refusing = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+        for source in (url + "down", url + "cut", url + "silently-cut", refusing):
+            with pytest.raises(OSError, match=r"Take abalone\.data from") as caught:
+                load_abalone(path, source)
+            getattr(caught.value.__cause__, "close", lambda: None)()
+            assert not list(tmp_path.iterdir())
+        assert load_abalone(path, url + "whole").shape == (4177, 9)
+        assert load_abalone(path, url + "down").shape == (4177, 9)
+
+
+@pytest.mark.parametrize(
+    ("snippet", "printed"),
+    [
+        ("abalone_regression.py", "seed: 0\ntrain MSE: 4.8959\ntest MSE: 4.2900\n"),
+        ("homework_multiplier.py", "1.000 days late: 0.866"),
+        ("starter_1.py", "degree 0: train MSE"),
+        ("starter_2.py", "predicting the mean: train MSE 10."),
+    ],
+)
+def test_snippets_run_alone(tmp_path, snippet, printed):
+    for file in (DATA, REPOSITORY / "snippets" / snippet):
+        shutil.copy(file, tmp_path)
+    assert printed in python(snippet, cwd=tmp_path).passed()
