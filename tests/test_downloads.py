@@ -54,7 +54,7 @@ def test_the_notebook_is_readable_and_fetches_its_inputs(course, tmp_path):
             print(helper.n * 2)
             ```
 
-            It is `{python} n`.
+            It is `{python} n`, by \\eqref{a}: $$ n \\label{a} $$
     """)
     with loopback(functools.partial(Quiet, directory=course.site)) as url:
         config = f"site_url: {url}\nrepo_url: https://github.com/example/course.git"
@@ -64,9 +64,9 @@ def test_the_notebook_is_readable_and_fetches_its_inputs(course, tmp_path):
     notebook = nbformat.read(course.site / "index.ipynb", 4)
     nbformat.validate(notebook)
     assert [cell.source for cell in notebook.cells if cell.cell_type == "markdown"] == [
-        "$\\newcommand{\\R}{\\mathbb{R}}$",
-        f"# Title\n\n**Why**\n\n\nSince $x \\in \\R$, see [this]({url}other/#other).",
-        "It is 21.",
+        f"# Title\n\n**Why**\n\n\nSince $\\def\\R{{\\mathbb{{R}}}}x \\in \\R$, "
+        f"see [this]({url}other/#other).",
+        "It is 21, by $(1)$: $$\nn \\tag{1}\n$$",
     ]
     colab = "https://colab.research.google.com/github/example/course/blob/gh-pages/index.ipynb"
     assert course.article().find("a", string="Open in Colab")["href"] == colab

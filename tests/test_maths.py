@@ -33,6 +33,11 @@ CASES = [
     ('!!! note "On $\\lambda$"\n\n    $$x$$', "On · ·"),
     ("Note[^1]\n\n[^1]: With $x$.", "Note1 With ·. ↩"),
     ("$f = 1 \\text{ if $x > 0$}$, $\\$5$ and **$a$**_$b$_", "·, · and ··"),
+    (
+        "$\\theta_0 $ and $ \\theta_1$, but $x $ or $HOME_DIR $.",
+        "· and ·, but $x $ or $HOME_DIR $.",
+    ),
+    ("$\\text{learning_rate, # rows, a\\_b}$ and $`x`$", "· and ·"),
     ("<!-- $\\broken$ --> <div>$x$</div>", "·"),
 ]
 

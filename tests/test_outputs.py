@@ -9,6 +9,7 @@ def test_everything_printed_appears_in_order_and_as_text(course):
     course.page(
         fence(r"""
             import ctypes, logging, os, subprocess, sys
+            sys.stdout.reconfigure(encoding="utf-8")
             print("one")
             print("two", file=sys.stderr)
             os.write(1, b"three\n")
@@ -76,6 +77,14 @@ def test_rich_values(course):
     assert (article.mark.get_text(), article.strong.get_text()) == ("hi", "bold")
     assert course.formulas() == ["a1", "12"] and "site_name" not in course.html()
     assert course.outputs()[4:] == ["<class '__main__.html'>", "<object object>"]
+
+
+def test_display_is_rich_but_must_be_imported(course):
+    course.page(
+        fence("from IPython import display as d\nd.display(d.Math('x'))") + fence("display(1)")
+    )
+    assert "docs/index.md:7: NameError" in course.build().failed()
+    assert course.formulas() == ["x"]
 
 
 def test_figures_are_files_with_a_size_and_options_apply(course):

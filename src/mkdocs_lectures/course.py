@@ -34,6 +34,7 @@ class Result:
     published: dict[str, bytes] = field(default_factory=dict)
     maths: dict[Slot, dict[str, str]] = field(default_factory=dict)
     css: str = ""
+    labels: dict[str, str] = field(default_factory=dict)  # each equation's number
     problems: list[tuple[Block | None, Problem]] = field(default_factory=list)
 
     def value(self, slot: Slot) -> str | None:
@@ -190,7 +191,7 @@ class Course:
         except MathJaxError as error:
             result.problems.append((None, Problem(page.formulas[0].place, str(error))))
             return
-        result.css = typeset["css"]
+        result.css, result.labels = typeset["css"], typeset["labels"]
         for formula, answer in zip(page.formulas, typeset["formulas"], strict=True):
             if "error" in answer:
                 result.problems.append((None, _bad_tex(formula, answer["error"])))

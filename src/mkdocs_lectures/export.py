@@ -40,8 +40,6 @@ def make_notebook(
         cells.insert(
             at, ("markdown", f"This notebook needs {listed}, from `{job.script.name}.zip`.")
         )
-    if job.settings.macros and result.page.formulas:
-        cells.insert(0, ("markdown", _definitions(job.settings.macros)))
     code: dict[str, Any] = {"execution_count": None, "outputs": []}
     notebook = {
         "nbformat": 4,
@@ -66,7 +64,7 @@ def _cells(result: Result, job: Job, link: Callable[[str], str]) -> Iterator[tup
     def fill(token: re.Match[str]) -> str:
         slot = page.slot(token)
         if isinstance(slot, Formula):
-            tex = result.tex(slot).strip()
+            tex = _self_contained(result.tex(slot).strip(), result.labels, job.settings.macros)
             return f"$$\n{tex}\n$$" if slot.display else f"${tex}$"
         if isinstance(slot, Block):
             fence = re.match(r"`+|~+", slot.source)[0]  # type: ignore[index]
@@ -110,11 +108,25 @@ def _flattened(text: str) -> Iterator[str]:
         yield line
 
 
-def _definitions(macros: dict[str, Any]) -> str:
-    lines = []
-    for name, macro in macros.items():
-        body, *options = [macro] if isinstance(macro, str) else macro
-        lines.append(
-            f"\\newcommand{{\\{name}}}{''.join(f'[{option}]' for option in options)}{{{body}}}"
-        )
-    return f"${' '.join(lines)}$"
+def _self_contained(tex: str, labels: dict[str, str], macros: dict[str, Any]) -> str:
+    """Notebook viewers number no equations, and know none of the site's macros."""
+
+    def resolve(match: re.Match[str]) -> str:
+        number = labels.get(match[2].strip(), "?")
+        if match[1] == "label":
+            return "" if "\\tag" in tex else f"\\tag{{{number}}}"
+        return f"({number})" if match[1] == "eqref" else number
+
+    resolved = re.sub(r"\\(label|eqref|ref)\s*\{([^{}]*)\}", resolve, tex)
+    unused = dict(macros)
+    while name := next((n for n in re.findall(r"\\([A-Za-z]+)", resolved) if n in unused), None):
+        macro = unused.pop(name)
+        definition: list[Any] = [macro, 0] if isinstance(macro, str) else macro
+        body, count, *default = definition
+        if default:
+            resolved = f"\\newcommand{{\\{name}}}[{count}][{default[0]}]{{{body}}}{resolved}"
+        else:
+            resolved = (
+                f"\\def\\{name}{''.join(f'#{n + 1}' for n in range(count))}{{{body}}}{resolved}"
+            )
+    return resolved

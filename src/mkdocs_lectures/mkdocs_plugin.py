@@ -1,5 +1,6 @@
 """The build: MkDocs' events, mapped onto reading, running and rendering."""
 
+import gc
 import logging
 import posixpath
 import re
@@ -60,6 +61,9 @@ class LecturesPlugin(BasePlugin[Options]):
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self.serving, self.dirty = command == "serve", dirty
+        # A build is short, and would spend a tenth of it scanning modules for garbage.
+        gc.freeze()
+        gc.set_threshold(20_000)
 
     def on_config(self, config: MkDocsConfig) -> None:
         self.settings = settings = load_settings(config, self.config)

@@ -38,6 +38,8 @@ class Process(Protocol):
 def _environment() -> dict[str, str]:
     inherited = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}  # pages share the cores
     inherited.pop("PYTEST_CURRENT_TEST", None)
+    if paths := inherited.get("PYTHONPATH"):  # pages run in another folder
+        inherited["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
     return inherited | {
         "MPLBACKEND": f"module://{__package__}.worker.figures",
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
@@ -100,7 +102,7 @@ class Launcher:
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 env=_environment(),
-                cwd="/",
+                cwd="/",  # or Matplotlib would read a matplotlibrc that is no page's input
                 start_new_session=True,
             )
 

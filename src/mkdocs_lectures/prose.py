@@ -36,13 +36,16 @@ SCANNER = re.compile(
       | (?P<reference>\\(?:eq)?ref\{{[^{{}}\n]+\}})
       | (?P<unclosed>\\begin\{{[A-Za-z]+\*?\}}|(?<![^\s>])\$\$(?=[ ]*+(?:\n|\\)))
       | \\. | \$\$++
+      | \$`(?!\{{python)(?P<github>[^`\n]+)`\$
       | \$(?P<tight>(?!\s){_TEX}++)(?<!\s)\$(?!\d)
       | \$(?P<padded>[ ]{_TEX}++)(?<=[ ])\$(?!\d)
+      | \$(?P<lopsided>(?![ ]*\d){_TEX}++)\$(?![\w\\(])
     )""",
     re.VERBOSE | re.MULTILINE,
 )
 DISPLAY = ("dollars", "brackets", "environment")
-INLINE = ("parentheses", "reference", "tight", "padded")
+INLINE = ("parentheses", "reference", "github", "tight", "padded", "lopsided")
+TEX_SIGN = re.compile(r"[\\^_={}+<>*/]|\w\(")
 LIST_AFTER_TEXT = re.compile(r"^((?![-*+] |\d+\. )\S.*\n)(?=[-*+] |1\. )", re.MULTILINE)
 
 
@@ -56,7 +59,7 @@ class Prose:
         starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
         pieces, done, at = [], 0, 0
         while match := SCANNER.search(text, at):
-            if match["padded"] and _reads_as_prose(match["padded"]):
+            if self._is_prose(match):
                 at = match.start() + 1
                 continue
             row = bisect_right(starts, match.start()) - 1
@@ -105,9 +108,14 @@ class Prose:
         tex = self.mask_values(tex, first)
         return self.page.add(Formula(source, places, position, tex=tex, display=group in DISPLAY))
 
-
-def _reads_as_prose(padded: str) -> bool:
-    """`$ x $` is maths, but what lies between "5 $ and 6 $" is not."""
-    has_tex = re.search(r"[\\^_={}+<>*/]|\w\(", padded)
-    has_word = re.search(r"[^\W\d]{2}", padded) and len(padded.split()) > 1
-    return not has_tex and bool(has_word or not re.search(r"\w", padded))
+    def _is_prose(self, match: re.Match[str]) -> bool:
+        """Dollars with spaces inside are as often prices, as in "5 $ or 6 $", as they are maths."""
+        if text := match["padded"]:
+            is_phrase = (
+                len(text.split()) > 1 or match.string[match.end() : match.end() + 1].isalpha()
+            )
+            has_words = is_phrase and re.search(r"[^\W\d]{2}", text)
+            return not TEX_SIGN.search(text) and bool(has_words or not re.search(r"\w", text))
+        if text := match["lopsided"]:  # Pandoc rejects `$\alpha $`, and Jupyter takes it
+            return not re.search(r"[\\^_=]" if self.page.is_notebook else r"\\[A-Za-z]", text)
+        return False

@@ -17,6 +17,7 @@ START_SECONDS = 120  # the first start downloads MathJax
 NUMBERED = re.compile(
     r"\\tag\b|\\begin\{(equation|(fl|x?x?)?align(at)?|gather|multline|eqnarray)\*?\}"
 )
+TEXT = re.compile(r"\\text(?:bf|it|rm|sf|tt)?\{(?:[^{}$\\]|\\[^(a-zA-Z])*\}")
 
 Tex = tuple[str, bool]  # the source, and whether it is displayed
 
@@ -34,11 +35,11 @@ class Typesetter:
     def typeset(
         self, uri: str, formulas: list[Tex], macros: dict[str, Any], cache: Cache
     ) -> dict[str, Any]:
-        """`formulas`, each with `html` and `text` or an `error`, and the page's `css`."""
+        """`formulas`, each with `html` and `text` or an `error`; then `css` and `labels`."""
         key = digest(formulas, macros)
         answer = cache.read(uri, "maths", key)
         if answer is None:
-            request = {"formulas": [_numbered(*formula) for formula in formulas], "macros": macros}
+            request = {"formulas": [_prepared(*formula) for formula in formulas], "macros": macros}
             with self.lock:
                 answer = self._exchange(self._started(), json.dumps(request).encode() + b"\n")
             cache.write(uri, "maths", key, answer)
@@ -123,8 +124,10 @@ class Typesetter:
             self.process = None
 
 
-def _numbered(tex: str, display: bool) -> Tex:
-    """A label asks for a number, which MathJax gives only to some environments."""
+def _prepared(tex: str, display: bool) -> Tex:
+    # Jupyter's older MathJax takes \text{learning_rate} and \text{# rows} as they stand.
+    tex = TEXT.sub(lambda text: re.sub(r"(?<!\\)(_|&|#(?!\d))", r"\\\1", text[0]), tex)
+    # A label asks for a number, which MathJax gives only to some environments.
     if display and "\\label" in tex and not NUMBERED.search(tex):
         return f"\\begin{{equation}}{tex}\n\\end{{equation}}", True
     return tex, display

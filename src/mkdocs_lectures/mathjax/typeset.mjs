@@ -61,7 +61,7 @@ function draw(item, page) {
     node.attributes?.unset("data-latex");
     node.attributes?.unset("data-latex-item");
   });
-  const mathml = serializer.visitTree(item.root).replace(/\n *| (id|xmlns)="[^"]*"/g, "");
+  const mathml = serializer.visitTree(item.root).replace(/\n *| (id|xmlns|data-mjx-[a-z]+)="[^"]*"/g, "");
   const text = plain(item.root);
   const container = output.typeset(item, page);
   for (const child of adaptor.childNodes(container)) {
@@ -117,7 +117,8 @@ function typeset({ formulas, macros }) {
       })
     )
     .map((result) => (result.later ? attempt(() => drawAgain(result.later, page)) : result));
-  return { formulas: results, css: styles(page, results) };
+  const labels = Object.entries(tex.parseOptions.tags.allLabels).map(([name, { tag }]) => [name, tag]);
+  return { formulas: results, labels: Object.fromEntries(labels), css: styles(page, results) };
 }
 
 /** The page's styles. MathJax lists every font that it knows or has loaded, in order of loading. */

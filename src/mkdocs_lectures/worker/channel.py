@@ -25,8 +25,10 @@ class Channel:
         self.messages = messages.open("ab", buffering=0)
         self.lock = threading.Lock()
         self.pid = os.getpid()
-        raw = _Stderr(self.nonce)
-        sys.stderr = io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
+        # After a fork, the old streams still believe that they lead to the server's files.
+        stdout, stderr = io.FileIO(1, "w", closefd=False), _Stderr(self.nonce)
+        sys.stdout = io.TextIOWrapper(stdout, "utf-8", write_through=True)
+        sys.stderr = io.TextIOWrapper(stderr, "utf-8", "backslashreplace", write_through=True)
 
     def send(self, **message: Any) -> None:
         if os.getpid() != self.pid:

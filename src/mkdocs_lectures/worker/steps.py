@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import builtins
 import os
 import re
 import subprocess
@@ -54,6 +55,8 @@ class Steps:
             self._report(error, index)
 
     def _run_python(self, code: str, index: int) -> None:
+        if re.search(r"\b(from|import) IPython\b", code):
+            self._shell()  # without one, IPython's display() prints a mere repr
         # The padding gives each line its number in the script, where `inspect` looks for it.
         tree = ast.parse("\n" * self.steps[index]["start"] + code, self.file)
         last = tree.body[-1] if tree.body else None
@@ -76,10 +79,17 @@ class Steps:
         self.out.send(output_type="execute_result", data={"text/plain": str(value)})
 
     def _run_ipython(self, code: str, index: int) -> None:
+        self._shell().run_or_raise(code, lambda name: self.cells.update({name: index}))
+
+    def _shell(self) -> "Shell":
         from .notebook import start_shell
 
-        self.shell = self.shell or start_shell(self.main)
-        self.shell.run_or_raise(code, lambda name: self.cells.update({name: index}))
+        if self.shell is None:
+            has_cells = any(step["kind"] == "ipython" for step in self.steps)
+            self.shell = start_shell(self.main if has_cells else types.ModuleType("shell"))
+            if not has_cells:  # a script must import it
+                del vars(builtins)["display"]
+        return self.shell
 
     def _run_pycon(self, code: str, index: int) -> None:
         from .session import first_failure
