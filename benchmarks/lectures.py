@@ -71,6 +71,15 @@ SMALL_BLOCKS = [
     'mse = (x18**2).mean()\nprint(f"test MSE: {mse:.4f}")',
     "fig, ax = plt.subplots()\nax.plot(x18)\nplt.show()",
 ]
+# A third shape: a small network, trained with an optimiser.
+TRAINING = """from torch import nn
+net = nn.Sequential(nn.Linear(11, 32), nn.ReLU(), nn.Linear(32, 1))
+optimiser = torch.optim.Adam(net.parameters())
+for step in range(200):
+    optimiser.zero_grad()
+    ((net(X[train]) - y[train]) ** 2).mean().backward()
+    optimiser.step()
+"""
 Section = tuple[str, str]  # Markdown, then the code that follows it
 
 
@@ -91,15 +100,18 @@ def paragraph(rng: random.Random) -> str:
     return " ".join(sentences) + f"\n\n$$\n{formula(rng, DISPLAY)}\n$$"
 
 
-def lecture(number: int, seed: int, *, small: bool = False) -> list[Section]:
+def lecture(number: int, seed: int, code: str) -> list[Section]:
     rng = random.Random(f"{seed}/{number}")
-    blocks = SMALL_BLOCKS if small else BLOCKS
+    small = code == "small"
+    blocks = list(SMALL_BLOCKS if small else BLOCKS)
+    if code == "training":
+        blocks[4] = TRAINING + blocks[4]
     counts = [int(n % 4 == 0) for n in range(len(blocks))] if small else [4, 3, 3, 3, 4, 3]
     sections = []
-    for step, (count, code) in enumerate(zip(counts, blocks, strict=True), 1):
+    for step, (count, block) in enumerate(zip(counts, blocks, strict=True), 1):
         title = [f"# Lecture {number}"] if step == 1 else []
         prose = [*title, f"## Step {step}", *(paragraph(rng) for _ in range(count))]
-        sections.append(("\n\n".join(prose), code.replace("@seed", str(seed * 1000 + number))))
+        sections.append(("\n\n".join(prose), block.replace("@seed", str(seed * 1000 + number))))
     return sections
 
 

@@ -100,7 +100,8 @@ def notebooks() -> None:
 def shapes() -> None:
     others = {
         "one page of 30 lectures": Shape(1, seed=5, lectures_per_page=30),
-        "25 pages of small NumPy blocks": Shape(25, seed=8, small=True),
+        "25 pages of small NumPy blocks": Shape(25, seed=8, code="small"),
+        "10 pages that train a network": Shape(10, seed=11, code="training"),
     }
     for name, shape in others.items():
         compare(f"{name}, cold", Site.cold, shape, "markdown-exec")

@@ -35,7 +35,7 @@ class Shape:
     pages: int = 12
     seed: int = 0
     lectures_per_page: int = 1
-    small: bool = False
+    code: str = "standard"  # or "small", or "training"
     notebooks: bool = False
 
 
@@ -53,9 +53,7 @@ class Site:
         )
         for page in range(shape.pages):
             numbers = range(page * shape.lectures_per_page, (page + 1) * shape.lectures_per_page)
-            sections = [
-                part for n in numbers for part in lecture(n + 1, shape.seed, small=shape.small)
-            ]
+            sections = [part for n in numbers for part in lecture(n + 1, shape.seed, shape.code)]
             path = root / "docs" / f"lecture{page + 1:03}{'.ipynb' if is_notebook else '.md'}"
             path.write_text(
                 as_notebook(sections) if is_notebook else as_markdown(sections, tool, path.stem)

@@ -284,7 +284,9 @@ def test_a_page_behaves_as_a_script(course, flags):
         ```python
         def double(x): return 2 * x
         if __name__ == "__main__":
-            torch.ones(400, 400) @ torch.ones(400, 400)
+            w = torch.ones(400, 400, requires_grad=True)
+            (w @ w).sum().backward()
+            torch.optim.SGD([w]).step()
             assert sum(torch.utils.data.DataLoader(Squares(), num_workers=2)) == 14
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 assert pool.map(double, [1, 2]) == [2, 4]

@@ -1,5 +1,6 @@
 """Take read pages through running and typesetting, several at once. Both adapters use this."""
 
+import json
 import os
 import re
 import threading
@@ -7,7 +8,6 @@ from base64 import b64decode
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from typing import Any
 
 from .cache import Cache, installed_versions
 from .inputs import find_inputs
@@ -51,12 +51,20 @@ class Result:
 
         return TOKEN.sub(fill, formula.tex)
 
+    def all_tex(self) -> list[Tex]:
+        return [(self.tex(formula), formula.display) for formula in self.page.formulas]
+
 
 @dataclass
 class Pending:
     result: Result
     runs: list[tuple[Job, Future[Run]]] = field(default_factory=list)
-    early_maths: Future[Any] | None = None
+    early_tex: list[Tex] = field(default_factory=list)
+    early_maths: Future[bytes] | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return not all(future.done() for _, future in self.runs)
 
 
 class Course:
@@ -93,9 +101,12 @@ class Course:
         ):
             if steps:
                 self._submit_job(pending, kind, steps)
-        if page.formulas and not any(TOKEN.search(formula.tex) for formula in page.formulas):
-            # Typesetting need not wait for the run.
-            pending.early_maths = self.maths.submit(self._typeset, page, self._tex(pending.result))
+        if not pending.is_running:
+            self._collect_runs(pending)
+        needs_values = pending.runs and any(TOKEN.search(each.tex) for each in page.formulas)
+        if page.formulas and not needs_values:  # then typesetting need not wait for the run
+            pending.early_tex = pending.result.all_tex()
+            pending.early_maths = self.maths.submit(self._typeset, page, pending.early_tex)
         return pending
 
     def _submit_job(self, pending: Pending, kind: str, steps: list[Step]) -> None:
@@ -133,10 +144,9 @@ class Course:
 
     def finish(self, pending: Pending, progress: Callable[[str], None] = lambda _: None) -> Result:
         result = pending.result
-        for job, future in pending.runs:
-            while not wait([future], PROGRESS_SECONDS).done:
-                progress(f"Running {', '.join(sorted(self.running.copy()))}")
-            self._collect(result, job, future.result())
+        while wait([future for _, future in pending.runs], PROGRESS_SECONDS).not_done:
+            progress(f"Running {', '.join(sorted(self.running.copy()))}")
+        self._collect_runs(pending)
         self._publish_snippets(result)
         if result.page.formulas:
             self._finish_maths(pending)
@@ -144,6 +154,11 @@ class Course:
             key=lambda pair: (pair[1].place.in_page.cell or 0, pair[1].place.in_page.line)
         )
         return result
+
+    def _collect_runs(self, pending: Pending) -> None:
+        for job, future in pending.runs:
+            self._collect(pending.result, job, future.result())
+        pending.runs.clear()
 
     def _collect(self, result: Result, job: Job, ran: Run) -> None:
         page = result.page
@@ -172,22 +187,17 @@ class Course:
                 message = f"`publish:` names {name!r}: the page must write it, or snippets/ hold it"
                 result.problems.append((None, Problem(Place(result.page.file, 1), message)))
 
-    def _tex(self, result: Result) -> list[Tex]:
-        return [(result.tex(formula), formula.display) for formula in result.page.formulas]
-
-    def _typeset(self, page: Page, formulas: list[Tex]) -> tuple[list[Tex], dict[str, Any]]:
-        return formulas, self.typesetter.typeset(
-            page.uri, formulas, self.settings.macros, self.cache
-        )
+    def _typeset(self, page: Page, formulas: list[Tex]) -> bytes:
+        return self.typesetter.typeset(page.uri, formulas, self.settings.macros, self.cache)
 
     def _finish_maths(self, pending: Pending) -> None:
         result, page = pending.result, pending.result.page
-        wanted = self._tex(result)
-        typeset: dict[str, Any]
         try:
-            done, typeset = pending.early_maths.result() if pending.early_maths else ([], {})
-            if done != wanted:
-                _, typeset = self._typeset(page, wanted)
+            early = pending.early_maths and pending.early_maths.result()
+            wanted = result.all_tex()  # outputs may have added formulas
+            typeset = json.loads(
+                early if early and pending.early_tex == wanted else self._typeset(page, wanted)
+            )
         except MathJaxError as error:
             result.problems.append((None, Problem(page.formulas[0].place, str(error))))
             return

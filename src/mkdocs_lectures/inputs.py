@@ -81,6 +81,8 @@ class _Search:
                     for alias in aliases:
                         name = f"{module}.{alias.name}" if module else alias.name
                         self._add_import(name, module_folder if level else "")
+                case ast.Attribute(value=ast.Name(id="torch"), attr="optim"):
+                    self.inputs.libraries.add("torch.optim")  # worth preloading
                 case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name), args=args):
                     self._scan_call(name, [_path_in(arg) or "" for arg in args])
             if text := _path_in(node):

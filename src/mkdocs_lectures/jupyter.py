@@ -5,6 +5,7 @@ import logging
 import re
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from .cache import Cache, digest
 from .model import Output
@@ -38,9 +39,14 @@ def render_cells(uri: str, cells: list[list[Output | str]], cache: Cache) -> lis
     return [PIECE.sub(lambda match: pieces[int(match[1])], area) for area in areas]
 
 
-def _convert(executed: list[list[Output]]) -> list[str]:
-    from mkdocs_jupyter.convert import nb2html  # slow to import, so only on a cache miss
+def load_converter() -> Any:
+    """Slow, so only for a notebook that has run again."""
+    from mkdocs_jupyter.convert import nb2html
 
+    return nb2html
+
+
+def _convert(executed: list[list[Output]]) -> list[str]:
     boundary = {"cell_type": "raw", "metadata": {"format": "text/html"}, "source": BOUNDARY}
     code: Output = {"cell_type": "code", "metadata": {}, "source": "", "execution_count": None}
     cells = [
@@ -54,7 +60,7 @@ def _convert(executed: list[list[Output]]) -> list[str]:
         path = Path(folder, "executed.ipynb")
         notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}
         path.write_text(json.dumps(notebook), encoding="utf-8")
-        page: str = nb2html(str(path), no_input=True)
+        page: str = load_converter()(str(path), no_input=True)
     # Before the first boundary lie 600 KB of styles and scripts from other sites.
     return [
         re.sub(r' (id="cell-id=[^"]*"|tabindex="0")', "", area)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import socket
 import subprocess
@@ -14,16 +15,16 @@ from typing import Protocol
 
 CAN_FORK = sys.platform == "linux"  # on macOS, system libraries do not survive a fork
 WORKER = [sys.executable, "-P", "-m", f"{__package__}.worker"]
-# Libraries that are slow to import and safe to fork, by the imports that call for them.
+# Libraries that are slow to import and safe to fork, and what they would import on first use.
 PRELOAD = {
-    "numpy": ["numpy", "numpy.random"],
-    "pandas": ["pandas", "pandas.io.formats.string", "pandas.io.formats.html"],
-    "matplotlib.pyplot": ["matplotlib.pyplot"],
-    "seaborn": ["matplotlib.pyplot", "seaborn"],
-    "scipy.stats": ["scipy.stats"],
-    "sklearn": ["sklearn"],
-    "sympy": ["sympy"],
-    "torch": ["torch"],
+    "numpy": ["numpy.random"],
+    "pandas": ["pandas.io.formats.string", "pandas.io.formats.html"],
+    r"matplotlib\.pyplot": [],
+    "seaborn": ["matplotlib.pyplot"],
+    r"(scipy|sklearn)\.(?!experimental)\w+": [],
+    "sympy": [],
+    "torch": [],
+    r"torch\.optim": ["torch._dynamo"],  # the first optimiser imports it, which takes a second
     "IPython": [f"{__package__}.worker.notebook"],
 }
 
@@ -84,9 +85,14 @@ class Launcher:
                 yield process
 
     def _request(self, libraries: Iterable[str], job: str | None, fds: list[int]) -> None:
-        imports = [f"{library}." for library in libraries]
-        wanted = [name for name in PRELOAD if any(line.startswith(f"{name}.") for line in imports)]
-        request = {"preload": [module for name in wanted for module in PRELOAD[name]], "job": job}
+        modules = [
+            module
+            for pattern, later in PRELOAD.items()
+            for library in sorted(libraries)
+            if (match := re.match(rf"{pattern}\b", library))
+            for module in (match[0], *later)
+        ]
+        request = {"preload": list(dict.fromkeys(modules)), "job": job}
         with self.lock:
             if self.server is None or self.server.poll() is not None:
                 self._start_server()

@@ -9,6 +9,7 @@ import re
 
 from .cache import Cache
 from .course import Result
+from .jupyter import render_cells
 from .model import TOKEN, Block, Formula, Output, Slot, Value
 from .outputs import SUFFIXES, Images, best_type, error_html, merge_streams, table_html, text_html
 
@@ -128,8 +129,6 @@ class Renderer:
         }
         shown = {block: outputs for block, outputs in shown.items() if outputs}
         if self.page.is_notebook and shown:
-            from .jupyter import render_cells
-
             areas = render_cells(self.page.uri, list(shown.values()), self.cache)
         else:
             areas = ["".join(map(_as_html, outputs)) for outputs in shown.values()]

@@ -32,10 +32,11 @@ class Typesetter:
         self.failure: MathJaxError | None = None
         self.lock = threading.Lock()
 
-    def typeset(
-        self, uri: str, formulas: list[Tex], macros: dict[str, Any], cache: Cache
-    ) -> dict[str, Any]:
-        """`formulas`, each with `html` and `text` or an `error`; then `css` and `labels`."""
+    def typeset(self, uri: str, formulas: list[Tex], macros: dict[str, Any], cache: Cache) -> bytes:
+        """JSON: `formulas`, each with `html` and `text` or an `error`; `css`; and `labels`.
+
+        Parsed, it takes four times the memory, which counts when hundreds of pages wait.
+        """
         key = digest(formulas, macros)
         answer = cache.read(uri, "maths", key)
         if answer is None:
@@ -43,7 +44,7 @@ class Typesetter:
             with self.lock:
                 answer = self._exchange(self._started(), json.dumps(request).encode() + b"\n")
             cache.write(uri, "maths", key, answer)
-        return json.loads(answer)  # type: ignore[no-any-return]
+        return answer
 
     def font_folder(self) -> Path:
         with self.lock:
