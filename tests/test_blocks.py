@@ -133,6 +133,11 @@ UNRUN = {
         1,
         "Expected output",
     ),
+    "spaces": (
+        "```python\nprint(1)\n```\n<!--pytest-codeblocks:expected-output-->\n```\n1 \n```",
+        1,
+        "Only whitespace differs",
+    ),
     "latin-1": ("text\ncaf\xe9".encode("latin-1"), 2, "save it again as UTF-8"),
 }
 

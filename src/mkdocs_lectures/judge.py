@@ -60,6 +60,8 @@ def _compare(block: Block, outputs: list[Output]) -> Problem | None:
     if re.sub(ignored, "", expected) == re.sub(ignored, "", printed):
         return None
     message = f"Expected output ({block.expected.place})\n{expected}but got\n{printed.rstrip()}"
+    if "".join(expected.split()) == "".join(printed.split()):
+        message += "\nOnly whitespace differs, which expected-output-ignore-whitespace allows."
     return Problem(block.place, message)
 
 
