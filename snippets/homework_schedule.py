@@ -40,9 +40,9 @@ class Homework:
     def times(self) -> dict[str, datetime]:
         worthless = self.after_due(72)
         return {
+            "Due": self.due,
             "Full bonus until": self.after_due(-72),
             "Questions until": self.after_due(-24),
-            "Due": self.due,
             "Worth 0 from": worthless,
             "Grading starts": max(self.morning(10), worthless),
         }
