@@ -42,13 +42,15 @@ def test_faults_are_named_leave_no_process_and_spare_other_pages(course, tmp_pat
     for name, (code, _) in FAULTS.items():
         course.page(start + fence(code) + fence("print('after')"), f"{name}.md")
     course.page(fence("input('name? ')"), "input.md")
+    daemon = f"setsid sleep 100 & echo $! >> {tmp_path / 'pids'}"
+    course.page(fence(f"import os\nos.system({daemon!r})"), "daemon.md")
     course.page(start + fence("print('fine')"), "sound.md")
     report = (course.build() if command == "build" else course.gate("--fresh")).failed()
     for name, (_, message) in FAULTS.items():
         assert f"docs/{name}.md:7: {message}" in report
         assert command == "build" or f"docs/{name}.md:11: not run" in report
     assert "docs/input.md:2: EOFError" in report and "Nobody can answer input()" in report
-    assert course.outputs("sound") == ["fine"] if command == "build" else "7 passed" in report
+    assert course.outputs("sound") == ["fine"] if command == "build" else "8 passed" in report
     all_end(list(map(int, (tmp_path / "pids").read_text().split())))
 
 

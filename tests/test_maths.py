@@ -126,9 +126,9 @@ def test_bad_tex_fails_build_and_gate_at_its_line(course):
 
 def test_a_page_does_not_depend_on_those_typeset_before_it(course, tmp_path):
     alone = Course(tmp_path / "alone")
-    course.page(r"$\mathfrak{g} \mathbb{Q} \mathcal{X} \circlearrowleft \cancel{x}$", "a.md")
+    course.page(r"$\mathfrak{g} \mathbb{Q} \mathcal{X} \require{physics} \cancel{x}$", "a.md")
     for each in (course, alone):
-        each.page(r"$\mathcal{Y} \mathbb{R} \to x$", "b.md")
+        each.page(r"$\mathcal{Y} \mathbb{R} \div \Re x$", "b.md")
         each.build("--strict").passed()
     assert str(course.article("b")) == str(alone.article("b"))
     for font in re.findall(r'url\("([^"]+)"\)', course.html("a")):

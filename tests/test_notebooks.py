@@ -73,6 +73,16 @@ def test_maths_links_images_anchors_and_search(course):
     assert "42 zebras" in (course.site / "search/search_index.json").read_text()
 
 
+def test_html_in_a_text_cell_ends_with_the_cell(course):
+    course.notebook(
+        text_cell('<div class="alert">\n\n**Mind** this.\n\n</div>'),
+        text_cell("<center>Never closed"),
+        text_cell("## Next"),
+    )
+    course.build("--strict").passed()
+    assert course.article("lab").select(".alert strong") and course.article("lab").h2
+
+
 def test_failures_name_the_notebook_cell_and_line(course):
     course.notebook(
         text_cell("# Lab\n$\\nope$"),

@@ -67,8 +67,8 @@ def _cells(result: Result, job: Job, link: Callable[[str], str]) -> Iterator[tup
             tex = _self_contained(result.tex(slot).strip(), result.labels, job.settings.macros)
             return f"$$\n{tex}\n$$" if slot.display else f"${tex}$"
         if isinstance(slot, Block):
-            fence = re.match(r"`+|~+", slot.source)[0]  # type: ignore[index]
-            return f"{fence}{slot.kind.replace('shown', 'text')}\n{slot.code}\n{fence}"
+            fence, language = re.findall(r"(`+|~+)[ {.]*([\w+-]*)", slot.source)[0]
+            return f"{fence}{language}\n{slot.code}\n{fence}"
         return html.escape(result.value(slot) or "").replace("$", "\\$")
 
     def markdown() -> list[tuple[str, str]]:

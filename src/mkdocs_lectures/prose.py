@@ -46,6 +46,7 @@ SCANNER = re.compile(
 DISPLAY = ("dollars", "brackets", "environment")
 INLINE = ("parentheses", "reference", "github", "tight", "padded", "lopsided")
 TEX_SIGN = re.compile(r"[\\^_={}+<>*/]|\w\(")
+MARKDOWN_IN_BOX = re.compile(r"^(<(?:div|details)\b[^<>]*)(?=>.*\n(?:.*</\w+> *\n)?\n)", re.M)
 LIST_AFTER_TEXT = re.compile(r"^((?![-*+] |\d+\. )\S.*\n)(?=[-*+] |1\. )", re.MULTILINE)
 
 
@@ -67,8 +68,9 @@ class Prose:
             pieces += [text[done : match.start()], self._replace(match, positions[row], quotes)]
             done = at = match.end()
         masked = "".join(pieces) + text[done:]
-        # Jupyter lets a list start right under a paragraph, and notebooks rely on it.
-        return LIST_AFTER_TEXT.sub("\\1\n", masked) if self.page.is_notebook else masked
+        if self.page.is_notebook:  # two things that Jupyter allows, and notebooks rely on
+            masked = MARKDOWN_IN_BOX.sub(r"\1 markdown", LIST_AFTER_TEXT.sub("\\1\n", masked))
+        return masked
 
     def mask_caption(self, text: str, position: int) -> str:
         return self.mask([text], [position]) if text else ""

@@ -153,7 +153,7 @@ def _supervise(
                     if (status := process.poll()) is not None or is_late:
                         break
             finally:
-                is_alone = transcript.end and not transcript.end["has_children"]
+                is_alone = transcript.end and not transcript.end["had_children"]
                 end_page(process.pid, order.parent, search=not is_alone)
     except (ChildProcessError, ConnectionError) as error:
         return str(error)

@@ -76,7 +76,7 @@ def _from_notebook(file: str, notebook: dict[str, Any]) -> Source:
             before, after = _opening_of(cell.get("metadata", {})), [CELL_FENCE, ""]
         else:
             # A first line such as "Topic: ridge" must not pass for front matter.
-            before, after = [] if has_front_matter else [""], [""]
+            before, after = [] if has_front_matter else [""], [*_missing_end_tags(text), ""]
             for name, bundle in cell.get("attachments", {}).items():
                 mime, data = next(iter(bundle.items()))
                 for spelling in (name, name.replace(" ", "%20")):
@@ -87,6 +87,16 @@ def _from_notebook(file: str, notebook: dict[str, Any]) -> Source:
         numbers = [1] * len(before) + [*range(1, len(body) + 1)] + [len(body)] * len(after)
         places += [Place(file, line, number) for line in numbers]
     return Source("\n".join(lines), places or [Place(file, 1)])
+
+
+def _missing_end_tags(text: str) -> list[str]:
+    """In Jupyter a tag ends with its cell. Here it would swallow the cells below."""
+    opened = re.findall(r"^<(div|center|details|p|table)\b", text, re.MULTILINE)
+    return [
+        f"</{tag}>"
+        for tag in dict.fromkeys(reversed(opened))
+        for _ in range(opened.count(tag) - text.count(f"</{tag}>"))
+    ]
 
 
 def _opening_of(metadata: dict[str, Any]) -> list[str]:

@@ -7,9 +7,12 @@ import MathJax from "npm:mathjax@4.1.3";
 const answer = console.log;
 console.log = console.warn = console.error;
 
+const require = createRequire(import.meta.resolve("npm:mathjax@4.1.3"));
 const EXTRA = ["boldsymbol", "braket", "cancel", "color", "mathtools"];
 await MathJax.init({
   loader: {
+    // With its default, import(), a component sometimes runs before one that it depends on.
+    require,
     load: ["input/tex", "output/chtml", ...EXTRA.map((name) => `[tex]/${name}`)],
   },
   tex: {
@@ -131,8 +134,7 @@ function styles(page, results) {
   return rest + fonts.map(([rule]) => rule).sort().join("");
 }
 
-const font = createRequire(import.meta.resolve("npm:mathjax@4.1.3"));
-answer(JSON.stringify({ font: font.resolve("@mathjax/mathjax-newcm-font/chtml.js") }));
+answer(JSON.stringify({ font: require.resolve("@mathjax/mathjax-newcm-font/chtml.js") }));
 for await (const line of createInterface({ input: process.stdin })) {
   answer(JSON.stringify(await mathjax.handleRetriesFor(() => typeset(JSON.parse(line)))));
 }

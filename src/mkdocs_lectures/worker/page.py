@@ -1,5 +1,6 @@
 """Run one page's steps in this process, as `python FILE` would."""
 
+import builtins
 import contextlib
 import importlib.util
 import json
@@ -32,7 +33,7 @@ def run_page(job_path: str, lifeline: int) -> NoReturn:
         steps.run(index)
         if os.getpid() != out.pid:
             os._exit(0)
-    out.send(end=True, reads=sorted(reads), has_children=_has_children())
+    out.send(end=True, reads=sorted(reads), had_children=_has_had_children())
     watcher.join()  # the build ends us, along with whatever we started
     os._exit(0)
 
@@ -59,6 +60,7 @@ def _become_main(job: dict[str, Any], scratch: Path) -> types.ModuleType:
         sys.modules["matplotlib"].rc_file("matplotlibrc")
     main = types.ModuleType("__main__")
     main.__file__ = str(folder / job["script"])
+    vars(main)["__builtins__"] = builtins
     sys.modules["__main__"] = main
     return main
 
@@ -87,10 +89,14 @@ def _watch_reads(scratch: Path) -> set[str]:
     return reads
 
 
-def _has_children() -> bool:
-    if sys.platform != "win32":
-        try:
-            os.waitpid(-1, os.WNOHANG)
-        except ChildProcessError:
-            return False
+def _has_had_children() -> bool:
+    """One that has ended may have left a daemon behind."""
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss > 0
     return True
