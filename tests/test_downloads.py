@@ -46,7 +46,7 @@ def test_the_notebook_is_readable_and_fetches_its_inputs(course, tmp_path):
 
         ??? note "Why"
 
-            Since $x \\in \\R$, see [this](other.md#other).
+            Since $x \\in \\R$, see [this](other.md#other){ download }.
 
             ```python
             --8<-- "snippets/helper.py:a"
@@ -54,7 +54,7 @@ def test_the_notebook_is_readable_and_fetches_its_inputs(course, tmp_path):
             print(helper.n * 2)
             ```
 
-            It is `{python} n`, by \\eqref{a}: $$ n \\label{a} $$
+            It is `{python} f"*{n}*"`, by \\eqref{a}: $$ n \\label{a} $$
     """)
     with loopback(functools.partial(Quiet, directory=course.site)) as url:
         config = f"site_url: {url}\nrepo_url: https://github.com/example/course.git"
@@ -66,7 +66,7 @@ def test_the_notebook_is_readable_and_fetches_its_inputs(course, tmp_path):
     assert [cell.source for cell in notebook.cells if cell.cell_type == "markdown"] == [
         f"# Title\n\n**Why**\n\n\nSince $\\def\\R{{\\mathbb{{R}}}}x \\in \\R$, "
         f"see [this]({url}other/#other).",
-        "It is 21, by $(1)$: $$\nn \\tag{1}\n$$",
+        "It is &#42;21&#42;, by $(1)$: $$\nn \\tag{1}\n$$",
     ]
     colab = "https://colab.research.google.com/github/example/course/blob/gh-pages/index.ipynb"
     assert course.article().find("a", string="Open in Colab")["href"] == colab

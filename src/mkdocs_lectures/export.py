@@ -12,7 +12,7 @@ from .runner import Job
 
 CONTAINER = re.compile(r'(?:!!!|\?\?\?\+?|===[!+]*) *(?P<kind>[\w -]*?) *(?:"(?P<title>.*)")? *')
 LINK = re.compile(r"(\]\()(?![a-z][\w+.-]*:)([^)\s]+)")
-ATTRIBUTES = re.compile(r" ?\{:? *[#.][\w-][^{}\n]*\}$")
+ATTRIBUTES = re.compile(r" ?\{:? *[#.][\w-][^{}\n]*\}$|(?<=\))\{[^{}\n]*\}")
 FETCH = """# Fetch the files that this notebook needs, unless they are here.
 import pathlib
 import urllib.request
@@ -69,7 +69,9 @@ def _cells(result: Result, job: Job, link: Callable[[str], str]) -> Iterator[tup
         if isinstance(slot, Block):
             fence, language = re.findall(r"(`+|~+)[ {.]*([\w+-]*)", slot.source)[0]
             return f"{fence}{language}\n{slot.code}\n{fence}"
-        return html.escape(result.value(slot) or "").replace("$", "\\$")
+        # Entities stay text in Markdown and in HTML attributes alike.
+        text = html.escape(result.value(slot) or "")
+        return re.sub(r"[\\`*_\[\]|~]", lambda sign: f"&#{ord(sign[0])};", text).replace("$", "\\$")
 
     def markdown() -> list[tuple[str, str]]:
         text = re.sub(r"<!--.*?-->", "", "\n".join(prose), flags=re.DOTALL)
