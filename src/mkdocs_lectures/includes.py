@@ -60,8 +60,11 @@ class Includes(SnippetPreprocessor):  # type: ignore[misc]
         """Hand over one include at a time, so that each failure has its own line."""
         result: list[Line] = []
         for line, prefix, target in self._directives(self._tagged(lines)):
-            if target is None:
-                kept = super().parse_snippets([line], *args, **kwargs) if "8<" in line else [line]
+            if target is None and "8<" not in line:
+                result.append(line)
+                continue
+            if target is None:  # a section's marker, or an escaped one
+                kept = super().parse_snippets([line], *args, **kwargs)
                 result += [Line(text, line.place) for text in kept]
                 continue
             nesting = set(self.seen)
