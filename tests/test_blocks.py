@@ -110,6 +110,7 @@ UNRUN = {
     "on-marker": ("- ```python\n  x\n  ```", 1, "a line of its own"),
     "swallowed": ("```text\nout\n\n```python\nx\n```", 1, "not closed"),
     "indented": ("text\n\n    ```python\n    x\n    ```", 3, "indented too far"),
+    "in-tag": ("A <code> tag.\n\n```python\nx\n```\n\nAnd `y`.", 3, "inside a tag"),
     "other-header": ("```text output\nx\n```", 1, "does not become a code block"),
     "stray-mark": ("text\n\n<!--pytest.mark.skip-->\n", 3, "no code block after it"),
     "bad-mark": ("<!--pytest.mark.skipif(nope)-->\n```python\n1\n```", 1, "'nope' is not defined"),

@@ -131,7 +131,7 @@ def test_a_page_does_not_depend_on_those_typeset_before_it(course, tmp_path):
         each.page(r"$\mathcal{Y} \mathbb{R} \div \Re x$", "b.md")
         each.build("--strict").passed()
     assert str(course.article("b")) == str(alone.article("b"))
-    for font in re.findall(r'url\("([^"]+)"\)', course.html("a")):
+    for font in re.findall(r'url\("(?!data:)([^"]+)"\)', course.html("a")):
         assert (course.site / "a" / font).read_bytes().startswith(b"wOF2")
 
 

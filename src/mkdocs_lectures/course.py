@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import threading
 from base64 import b64decode
 from collections.abc import Callable
@@ -10,49 +9,20 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from .cache import Cache, installed_versions
+from .fonts import Fonts
 from .inputs import find_inputs
 from .judge import judge
-from .model import TOKEN, Block, Formula, Output, Page, Place, Problem, Slot, Step, Value
-from .outputs import best_type
+from .model import TOKEN, Block, Page, Place, Problem, Step
+from .outputs import as_markdown
 from .processes import Launcher
 from .reader import read_output
+from .result import Result
 from .runner import Job, Run, cached_run, run
 from .script import as_python, make_script
 from .settings import Settings
 from .typeset import MathJaxError, Tex, Typesetter
 
 PROGRESS_SECONDS = 3
-
-
-@dataclass
-class Result:
-    """All that is known of a page once it has run."""
-
-    page: Page
-    job: Job | None = None  # its Python
-    outputs: dict[Step, list[Output]] = field(default_factory=dict)
-    published: dict[str, bytes] = field(default_factory=dict)
-    maths: dict[Slot, dict[str, str]] = field(default_factory=dict)
-    css: str = ""
-    labels: dict[str, str] = field(default_factory=dict)  # each equation's number
-    problems: list[tuple[Block | None, Problem]] = field(default_factory=list)
-
-    def value(self, slot: Slot) -> str | None:
-        outputs = self.outputs.get(slot, []) if isinstance(slot, Value) else []
-        texts = [
-            out["data"]["text/plain"] for out in outputs if out["output_type"] == "execute_result"
-        ]
-        return texts[0] if texts else None
-
-    def tex(self, formula: Formula) -> str:
-        def fill(token: re.Match[str]) -> str:
-            # A bare percent sign would silently comment out the rest of the formula.
-            return re.sub(r"(?<!\\)%", r"\\%", self.value(self.page.slot(token)) or "{}")
-
-        return TOKEN.sub(fill, formula.tex)
-
-    def all_tex(self) -> list[Tex]:
-        return [(self.tex(formula), formula.display) for formula in self.page.formulas]
 
 
 @dataclass
@@ -85,22 +55,19 @@ class Course:
         if version != self.cache.version:
             self.launcher.close()  # it holds the old libraries
         self.cache = Cache(None if self.fresh else settings.cache, version)
+        self.fonts = Fonts(self.typesetter.font_folder)
         self.typesetter.failure = None
 
     def submit(self, page: Page, *, shell: bool = False) -> Pending:
         """Start what the cache cannot answer."""
         pending = Pending(Result(page))
         for problem in dict.fromkeys(page.problems):
-            owners = (
-                block for block in page.blocks if block.runs and problem.place in block.places
-            )
-            pending.result.problems.append((next(owners, None), problem))
-        for kind, steps in (
-            ("python", page.python_steps),
-            ("shell", page.shell_steps if shell else []),
-        ):
-            if steps:
-                self._submit_job(pending, kind, steps)
+            owners = (b for b in page.blocks if b.runs and problem.place in b.places)
+            pending.result.fail(problem, next(owners, None))
+        if page.python_steps:
+            pending.result.job = self._start(pending, "python", page.python_steps)
+        if shell and page.shell_steps:
+            self._start(pending, "shell", page.shell_steps)
         if not pending.is_running:
             self._collect_runs(pending)
         needs_values = pending.runs and any(TOKEN.search(each.tex) for each in page.formulas)
@@ -109,17 +76,17 @@ class Course:
             pending.early_maths = self.maths.submit(self._typeset, page, pending.early_tex)
         return pending
 
-    def _submit_job(self, pending: Pending, kind: str, steps: list[Step]) -> None:
+    def _start(self, pending: Pending, kind: str, steps: list[Step]) -> Job | None:
         page = pending.result.page
         python = [as_python(page, s) if isinstance(s, Block) else s.code for s in page.python_steps]
         shell = [step.code for step in steps] if kind == "shell" else []
         inputs = find_inputs(page, python, shell, self.settings)
+        for problem in inputs.problems:
+            pending.result.fail(problem)
         if inputs.problems:
-            pending.result.problems += [(None, problem) for problem in inputs.problems]
-            return
-        job = Job(
-            page, kind, steps, inputs, make_script(page, inputs, self.settings), self.settings
-        )
+            return None
+        script = make_script(page, inputs, self.settings)
+        job = Job(page, kind, steps, inputs, script, self.settings)
         future: Future[Run] = Future()
         if cached := cached_run(job, self.cache):
             future.set_result(cached)
@@ -127,8 +94,7 @@ class Course:
             self.launcher.preload(job.libraries)
             future = self.runners.submit(self._run, job)
         pending.runs.append((job, future))
-        if kind == "python":
-            pending.result.job = job
+        return job
 
     def _run(self, job: Job) -> Run:
         self.running.add(job.page.file)
@@ -161,21 +127,15 @@ class Course:
         pending.runs.clear()
 
     def _collect(self, result: Result, job: Job, ran: Run) -> None:
-        page = result.page
         result.outputs.update(zip(job.steps, ran.outputs, strict=False))
         result.published |= {name: b64decode(data) for name, data in ran.published.items()}
-        problems = judge(job, ran)
-        result.problems += [(s if isinstance(s, Block) else None, p) for s, p in problems.items()]
+        for step, problem in judge(job, ran).items():
+            result.fail(problem, step)
         for step, outputs in zip(job.steps, ran.outputs, strict=False):
-            for output in (
-                outputs if isinstance(step, Block) and "hide-output" not in step.options else []
-            ):
-                mime = best_type(output)
-                if mime in ("text/markdown", "text/latex"):
-                    text = output["data"][mime]
-                    if mime == "text/latex" and not re.search(r"\$|\\begin|\\[(\[]", text):
-                        text = f"$${text}$$"
-                    output["html"] = read_output(page, text, step.place, self.settings)
+            if isinstance(step, Block) and "hide-output" not in step.options:
+                for output in outputs:
+                    if markdown := as_markdown(output):
+                        output["html"] = read_output(job.page, markdown, step.place, self.settings)
 
     def _publish_snippets(self, result: Result) -> None:
         """What `publish:` names and the page did not write comes from snippets/."""
@@ -185,7 +145,7 @@ class Course:
                 result.published[name] = snippet.read_bytes()
             elif name not in result.published and not result.problems:
                 message = f"`publish:` names {name!r}: the page must write it, or snippets/ hold it"
-                result.problems.append((None, Problem(Place(result.page.file, 1), message)))
+                result.fail(Problem(Place(result.page.file, 1), message))
 
     def _typeset(self, page: Page, formulas: list[Tex]) -> bytes:
         return self.typesetter.typeset(page.uri, formulas, self.settings.macros, self.cache)
@@ -193,20 +153,14 @@ class Course:
     def _finish_maths(self, pending: Pending) -> None:
         result, page = pending.result, pending.result.page
         try:
-            early = pending.early_maths and pending.early_maths.result()
-            wanted = result.all_tex()  # outputs may have added formulas
-            typeset = json.loads(
-                early if early and pending.early_tex == wanted else self._typeset(page, wanted)
-            )
+            answer = pending.early_maths.result() if pending.early_maths else b""
+            if pending.early_tex != result.all_tex():  # the run gave values or more formulas
+                answer = self._typeset(page, result.all_tex())
+            typeset = json.loads(answer)
+            self.fonts.load(typeset["css"])
+            result.add_maths(typeset)
         except MathJaxError as error:
-            result.problems.append((None, Problem(page.formulas[0].place, str(error))))
-            return
-        result.css, result.labels = typeset["css"], typeset["labels"]
-        for formula, answer in zip(page.formulas, typeset["formulas"], strict=True):
-            if "error" in answer:
-                result.problems.append((None, _bad_tex(formula, answer["error"])))
-            else:
-                result.maths[formula] = answer
+            result.fail(Problem(page.formulas[0].place, str(error)))
 
     def close(self) -> None:
         self.stopping.set()
@@ -218,13 +172,3 @@ class Course:
             pool.shutdown()
         self.launcher.close()  # a page that was just starting may have opened it again
         self.typesetter.close()
-
-
-def _bad_tex(formula: Formula, error: str) -> Problem:
-    """Point at the line of the command or label that MathJax names."""
-    culprit = re.search(r"\\label(\{.*\})|(\\[A-Za-z]+)", error)
-    lines = formula.source.split("\n")
-    pattern = re.escape(culprit[1] or culprit[2]) + "(?![A-Za-z])" if culprit else "^"
-    row = next((n for n, line in enumerate(lines) if re.search(pattern, line)), 0)
-    excerpt = " ".join(formula.source.split())[:120]
-    return Problem(formula.places[row], f"bad TeX: {error}\n    {excerpt}")

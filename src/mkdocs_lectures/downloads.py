@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from .cache import Cache, digest
-from .course import Result
 from .export import make_notebook
 from .includes import SECTION_COMMENT
+from .result import Result
 from .runner import Job
 
 MAX_LISTED_INPUTS = 6

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .course import Result
 from .model import TOKEN, Block, Formula
+from .result import Result
 from .runner import Job
 
 CONTAINER = re.compile(r'(?:!!!|\?\?\?\+?|===[!+]*) *(?P<kind>[\w -]*?) *(?:"(?P<title>.*)")? *')

@@ -1,5 +1,6 @@
 """Serve MathJax's fonts from the site, with the large one split so that most pages need a third."""
 
+import base64
 import io
 import re
 from collections.abc import Callable
@@ -19,44 +20,57 @@ COMMON_RANGES = (
     "2248,2260,2261,2264,2265,2282,2286,22A4,22A5,22C5,22EE,22EF,22F1,239B-23AD,27E8,27E9,"
     "1D400-1D467,1D6FC-1D71B,1D7CE,1D7CF"
 )
+MAX_EMBEDDED_BYTES = 1000  # less than a request costs
 MAIN_FACE = re.compile(rf"@font-face[^{{]*\{{[^}}]*{MAIN}[^}}]*\}}")
 
 
-def link_fonts(css: str, site_root: str) -> tuple[str, set[str]]:
-    """The HTML that styles a page's maths with the site's fonts, and the names of those fonts."""
+class Fonts:
+    """Like MathJax itself, fonts are kept for the user and not for each course."""
+
+    def __init__(self, source: Callable[[], Path]) -> None:
+        version = digest(file_digest(MATHJAX / "deno.lock"), COMMON_RANGES)
+        self.source, self.cache = source, Cache(user_cache_path("mkdocs-lectures"), version)
+        self.files: dict[str, bytes] = {}  # by their path in the site
+
+    def load(self, css: str) -> None:
+        for name in _names(_split(css)):
+            if f"{FOLDER}/{name}" not in self.files:
+                self.files[f"{FOLDER}/{name}"] = self._read(name)
+
+    def _read(self, name: str) -> bytes:
+        data = self.cache.read(name, "font", name)
+        if data is None:
+            folder = self.source()
+            data = _subset(folder / MAIN) if name == COMMON else (folder / name).read_bytes()
+            self.cache.write(name, "font", name, data)
+        return data
+
+    def html(self, css: str, site_root: str) -> str:
+        """What styles a page's maths, once its fonts are loaded."""
+        css, preloads = _split(css), ""
+        for name in _names(css):
+            data, url = self.files[f"{FOLDER}/{name}"], f"{site_root}{FOLDER}/{name}"
+            if len(data) <= MAX_EMBEDDED_BYTES:
+                url = f"data:font/woff2;base64,{base64.b64encode(data).decode()}"
+            elif name != MAIN:
+                # Left alone, a browser would ask only once the theme's styles have arrived.
+                preloads += f'<link rel="preload" as="font" href="{url}" crossorigin>'
+            css = css.replace(f"FONTS/{name}", url)
+        return f"{preloads}<style>{css}</style>" if css else ""
+
+
+def _names(css: str) -> list[str]:
+    return re.findall(r"FONTS/([\w.-]+)", css)
+
+
+def _split(css: str) -> str:
+    """The later face wins within its range, and a browser fetches only faces that it uses."""
     ranges = ",".join(f"U+{part}" for part in COMMON_RANGES.split(","))
 
-    def split(face: re.Match[str]) -> str:
-        # The later face wins within its range, and a browser fetches only faces that it uses.
+    def add_common(face: re.Match[str]) -> str:
         return face[0] + face[0].replace(MAIN, COMMON).replace("{", f"{{unicode-range:{ranges};")
 
-    css = MAIN_FACE.sub(split, css)
-    names = set(re.findall(r"FONTS/([\w.-]+)", css))
-    # Left alone, a browser would ask for fonts only once the theme's styles have arrived.
-    preloads = "".join(
-        f'<link rel="preload" as="font" href="FONTS/{name}" crossorigin>'
-        for name in sorted(names - {MAIN})
-    )
-    html = f"{preloads}<style>{css}</style>" if css else ""
-    return html.replace("FONTS/", f"{site_root}{FOLDER}/"), names
-
-
-def read_fonts(names: set[str], font_folder: Callable[[], Path]) -> dict[str, bytes]:
-    """Like MathJax itself, fonts are kept for the user and not for each course."""
-    version = digest(file_digest(MATHJAX / "deno.lock"), COMMON_RANGES)
-    cache = Cache(user_cache_path("mkdocs-lectures"), version)
-    fonts = {}
-    for name in names:
-        data = cache.read(name, "font", name)
-        if data is None:
-            data = (
-                _subset(font_folder() / MAIN)
-                if name == COMMON
-                else (font_folder() / name).read_bytes()
-            )
-            cache.write(name, "font", name, data)
-        fonts[name] = data
-    return fonts
+    return MAIN_FACE.sub(add_common, css)
 
 
 def _subset(path: Path) -> bytes:

@@ -15,10 +15,11 @@ from mkdocs.utils import is_markdown_file
 from pytest_codeblocks.plugin import MarkdownFile, TestBlock
 
 from .annotations import annotations
-from .course import Course, Pending, Result
+from .course import Course, Pending
 from .judge import error_in
 from .model import Block, Problem
 from .reader import read_page
+from .result import Result
 from .settings import Settings
 from .site import load_page, load_settings
 
@@ -134,9 +135,8 @@ class PageFile(MarkdownFile):  # type: ignore[misc]
             place = block.place.in_page
             name = f"cell {place.cell}" if place.cell else f"line {place.line}"
             names[name] += 1  # one include can bring several blocks
-            check = Check.from_parent(
-                self, name=name + f" ({names[name]})" * (names[name] > 1), obj=block
-            )
+            suffix = f" ({names[name]})" if names[name] > 1 else ""
+            check = Check.from_parent(self, name=name + suffix, obj=block)
             for mark in block.marks.custom:
                 check.add_marker(mark)
             if block.marks.skip is not None:
@@ -174,21 +174,17 @@ class Check(TestBlock):  # type: ignore[misc]
     def runtest(self) -> None:
         block, result = self.obj, self.file.result
         problems = [p for owner, p in result.problems if (owner or self.file.catch_all) is block]
-        if block:
-            self.user_properties.append(
-                ("block", "run" if block in result.outputs else "not reached")
-            )
         root = self.file.course.settings.root
         self.user_properties += [("annotation", command) for command in annotations(problems, root)]
-        if block and block not in result.outputs and not problems:
-            problems = [Problem(block.place, "not run: the page stopped before this block")]
+        if block:
+            has_run = block in result.outputs
+            self.user_properties.append(("block", "run" if has_run else "not reached"))
+            if not has_run and not problems:
+                problems = [Problem(block.place, "not run: the page stopped before this block")]
         if problems:
             raise Failed("\n\n".join(map(str, problems)))
-        if (
-            block
-            and block.marks.xfail is not None
-            and (error_in(result.outputs[block]) or block.marks.must_fail)
-        ):
+        has_failed = block and (block.marks.must_fail or error_in(result.outputs[block]))
+        if block and block.marks.xfail is not None and has_failed:
             pytest.xfail(block.marks.xfail)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:

@@ -20,6 +20,11 @@ OTHER_KINDS: dict[str, Kind] = {
     "sh": "sh",
 }
 UNCLOSED = "this fence is not closed, so it swallows the code block below it"
+HIDDEN_CELL = "an unclosed tag or comment in an earlier cell hides this cell"
+SHOWN_AS_TEXT = (
+    "this fence would be shown as text and never run: it is indented too far, or inside a tag such "
+    "as <code>. To quote it, use a longer fence."
+)
 SKIP_HINT = 'To show code without running it, put <!--pytest.mark.skip(reason="why")--> above it.'
 
 

@@ -16,18 +16,18 @@ from mkdocs.structure.pages import Page as SitePage
 from mkdocs.structure.toc import AnchorLink
 from mkdocs.utils import get_relative_url, write_file
 
-from . import fonts, jupyter, site_files
+from . import jupyter, site_files
 from .annotations import annotations
 from .cache import Memo, digest
-from .course import Course, Pending, Result
+from .course import Course, Pending
 from .downloads import make_downloads
 from .links import DeadLinks
-from .model import TOKEN, Page, Place, Problem
+from .model import TOKEN, Page, Problem
 from .reader import Reading
 from .render import Renderer
+from .result import Result
 from .site import Options, load_page, load_settings
 from .source import Source
-from .typeset import MathJaxError
 
 if TYPE_CHECKING:
     from .serving import Watcher
@@ -69,7 +69,6 @@ class LecturesPlugin(BasePlugin[Options]):
         self.pending: dict[str, Pending] = {}
         self.results: dict[str, Result] = {}
         self.problems: list[Problem] = []
-        self.font_names: set[str] = set()
         self.used = {settings.snippets}
         self.highlight_key = digest(
             re.sub(r" at 0x\w+", "", repr([settings.extensions, settings.extension_configs]))
@@ -142,8 +141,7 @@ class LecturesPlugin(BasePlugin[Options]):
         self.renderer = renderer = Renderer(result, root, self.course.cache)
         address = site_files.address_of(page.file, self.files, config)
         downloads, bar = make_downloads(result, address, self.course.cache)
-        styles, font_names = fonts.link_fonts(result.css, root)
-        self.font_names |= font_names
+        styles = self.course.fonts.html(result.css, root)
         page.content = renderer.first_pass(page.content or "", styles + bar)
         _fill_contents(page.toc, renderer)
         _write(downloads | renderer.images.files, config)
@@ -153,11 +151,7 @@ class LecturesPlugin(BasePlugin[Options]):
         return self.renderer.second_pass(output)
 
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        try:
-            found = fonts.read_fonts(self.font_names, self.course.typesetter.font_folder)
-            _write({f"{fonts.FOLDER}/{name}": data for name, data in found.items()}, config)
-        except MathJaxError as error:
-            self.problems.append(Problem(Place("mkdocs.yml", 1), str(error)))
+        _write(self.course.fonts.files, config)
         self.dead_links.close()
         self.course.cache.keep_only(self.sources)
         if self.watcher:

@@ -22,6 +22,16 @@ def best_type(output: Output) -> str | None:
     return next((mime for mime in RICHEST_FIRST if mime in output.get("data", {})), None)
 
 
+def as_markdown(output: Output) -> str | None:
+    """The source of an output that is best shown as Markdown or LaTeX."""
+    mime = best_type(output)
+    if mime not in ("text/markdown", "text/latex"):
+        return None
+    text: str = output["data"][mime]
+    is_bare_tex = mime == "text/latex" and not re.search(r"\$|\\begin|\\[(\[]", text)
+    return f"$${text}$$" if is_bare_tex else text
+
+
 def merge_streams(outputs: list[Output]) -> list[Output]:
     """Join neighbouring prints, and leave of them what a terminal would."""
     merged = []

@@ -12,7 +12,7 @@ from .cache import Memo
 from .fences import Fences
 from .includes import Includes, Line
 from .inputs import find_module
-from .languages import UNCLOSED
+from .languages import HIDDEN_CELL, SHOWN_AS_TEXT, UNCLOSED
 from .model import TOKEN, Block, Formula, Page, Place, Problem, Slot, Value
 from .prose import Prose
 from .settings import Settings
@@ -66,7 +66,7 @@ class Reading(Extension):
     def finish(self, converted: str) -> str:
         """Settle which slots the reader sees, and in which order they run."""
         page = self.page
-        converted, quoted = _restore_quoted(page, converted)
+        converted, commented = _restore_quoted(page, converted)
         shown = {page.slot(token): token.start() for token in TOKEN.finditer(converted)}
         footnotes = converted.rfind('<div class="footnote">')
 
@@ -81,19 +81,13 @@ class Reading(Extension):
         problems = [slot.problem for slot in page.visible if slot.problem]
         # The closing line of a rejected fence opens another, which is no second mistake.
         page.problems += [p for n, p in enumerate(problems) if not n or p.message != UNCLOSED]
-        for slot in page.slots:
-            if not isinstance(slot, Block) or slot.kind == "shown" or slot in shown:
+        for block in page.slots:
+            if not isinstance(block, Block) or not block.runs or block in shown or page.skip:
                 continue
-            if slot.source.startswith(CELL_FENCE):
-                message = "an unclosed fence, tag or comment in an earlier cell hides this cell"
-                page.problems.append(Problem(slot.place, message))
-            elif slot not in quoted:
-                message = (
-                    "this fence is indented too far, so it would be shown as text and never run"
-                )
-                page.problems.append(
-                    Problem(slot.place, f"{message}. To quote it, use a longer fence.")
-                )
+            if block.source.startswith(CELL_FENCE):
+                page.problems.append(Problem(block.place, HIDDEN_CELL))
+            elif block not in commented:
+                page.problems.append(Problem(block.place, SHOWN_AS_TEXT))
         if page.skip:
             self._skip_all()
         return converted
@@ -104,9 +98,8 @@ class Reading(Extension):
         for block in page.blocks:
             block.marks.skip = page.skip
         for value in [slot for slot in page.visible if isinstance(slot, Value)]:
-            page.problems.append(
-                Problem(value.place, f"cannot compute {value.source}: {page.skip}")
-            )
+            message = f"cannot compute {value.source}: {page.skip}"
+            page.problems.append(Problem(value.place, message))
             page.visible.remove(value)
 
     def _slug(self, token: re.Match[str]) -> str:
@@ -150,19 +143,24 @@ class _Masker(Preprocessor):
 
 
 def _restore_quoted(page: Page, converted: str) -> tuple[str, set[Slot]]:
-    """Undo the masking inside code and comments, and ask for plain text inside tags."""
-    quoted = set()
+    """Undo the masking inside code, and ask for plain text inside tags.
+
+    Slots inside comments are dropped, and returned.
+    """
+    commented = set()
 
     def restore(verbatim: re.Match[str]) -> str:
         def source(token: re.Match[str]) -> str:
-            quoted.add(page.slot(token))
-            return html.escape(page.slot(token).source, quote=False) if verbatim[1] else ""
+            if verbatim[1]:
+                return html.escape(page.slot(token).source, quote=False)
+            commented.add(page.slot(token))
+            return ""
 
         return TOKEN.sub(source, verbatim[0])
 
     converted = VERBATIM.sub(restore, converted)
     converted = TAG_WITH_TOKEN.sub(lambda tag: tag[0].replace("\x02slot", "\x02text"), converted)
-    return converted, quoted
+    return converted, commented
 
 
 def _with_parts(page: Page, slot: Slot) -> list[Slot]:

@@ -8,10 +8,10 @@ import html
 import re
 
 from .cache import Cache
-from .course import Result
 from .jupyter import render_cells
 from .model import TOKEN, Block, Formula, Output, Slot, Value
 from .outputs import SUFFIXES, Images, best_type, error_html, merge_streams, table_html, text_html
+from .result import Result
 
 MARKED = re.compile(r"<!--lectures:(\d+)-->.*?<!--/lectures-->", re.DOTALL)
 BLOCK_TOKEN = re.compile(f"<div>({TOKEN.pattern})</div>")

@@ -14,6 +14,7 @@ from .cache import Cache, digest
 
 MATHJAX = Path(__file__).parent / "mathjax"
 START_SECONDS = 120  # the first start downloads MathJax
+PAGES_A_PROCESS = 150  # its memory grows with each page
 NUMBERED = re.compile(
     r"\\tag\b|\\begin\{(equation|(fl|x?x?)?align(at)?|gather|multline|eqnarray)\*?\}"
 )
@@ -31,6 +32,7 @@ class Typesetter:
         self.process: subprocess.Popen[bytes] | None = None
         self.failure: MathJaxError | None = None
         self.lock = threading.Lock()
+        self.pages = 0
 
     def typeset(self, uri: str, formulas: list[Tex], macros: dict[str, Any], cache: Cache) -> bytes:
         """JSON: `formulas`, each with `html` and `text` or an `error`; `css`; and `labels`.
@@ -43,6 +45,9 @@ class Typesetter:
             request = {"formulas": [_prepared(*formula) for formula in formulas], "macros": macros}
             with self.lock:
                 answer = self._exchange(self._started(), json.dumps(request).encode() + b"\n")
+                self.pages += 1
+                if self.pages % PAGES_A_PROCESS == 0:
+                    self.close()
             cache.write(uri, "maths", key, answer)
         return answer
 
@@ -115,8 +120,8 @@ class Typesetter:
 
     def interrupt(self) -> None:
         self.failure = MathJaxError("the build was stopped")
-        if self.process:
-            self.process.kill()
+        if process := self.process:
+            process.kill()
 
     def close(self) -> None:
         if self.process:
