@@ -79,8 +79,9 @@ class Schedule:
         feed.add("prodid", "-//Machine learning course//Homework//EN")
         feed.add("version", "2.0")
         feed.add("x-wr-calname", "Machine learning homework")
+        rows = self.rows()
         for homework in self.homeworks:
-            details = self.rows()[homework.name].items()
+            details = rows[homework.name].items()
             lines = [f"{label}: {text}" for label, text in details]
             event = icalendar.Event()
             # With a steady uid, calendars move an event and do not add one.

@@ -20,6 +20,7 @@ REPOSITORY = Path(__file__).parent.parent
 OUTER = ("GITHUB_", "PYTEST_", "SITE_URL", "REPO_URL", "MAKE", "MFLAGS")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(OUTER)}
 ENVIRONMENT |= {"NO_MKDOCS_2_WARNING": "1", "COLUMNS": "200", "MPLBACKEND": "Agg"}
+OPEN_ALL = "document.querySelectorAll('details').forEach((box) => { box.open = true; })"
 
 
 @dataclass

@@ -154,8 +154,9 @@ class Course:
         result, page = pending.result, pending.result.page
         try:
             answer = pending.early_maths.result() if pending.early_maths else b""
-            if pending.early_tex != result.all_tex():  # the run gave values or more formulas
-                answer = self._typeset(page, result.all_tex())
+            wanted = result.all_tex()
+            if wanted != pending.early_tex:  # the run gave values or more formulas
+                answer = self._typeset(page, wanted)
             typeset = json.loads(answer)
             self.fonts.load(typeset["css"])
             result.add_maths(typeset)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pymdownx.superfences import SuperFencesBlockPreprocessor
 
 from . import languages, marks
-from .model import Block, Formula, Marks, Problem
-from .source import CELL_FENCE
+from .model import CELL_FENCE, Block, Formula, Marks, Problem
 
 if TYPE_CHECKING:
     from .reader import Reading
@@ -136,11 +135,15 @@ class Fences(SuperFencesBlockPreprocessor):  # type: ignore[misc]
             is_custom = any(entry["name"] == language for entry in self.extension.superfences)
             if not is_custom and (message := languages.near_miss(language, header)):
                 block.problem = Problem(block.place, message)
-        if CELL_FENCE in block.code:
+        if self._swallows_code(block):
             block.problem = Problem(block.place, languages.UNCLOSED)
-        for inner in re.finditer(rf"^{self.fence} *\.?(\w+)", block.code, re.MULTILINE):
-            if not block.is_python and languages.kind_of(inner[1]) != "shown":
-                block.problem = Problem(block.place, languages.UNCLOSED)
+
+    def _swallows_code(self, block: Block) -> bool:
+        """Whether it holds a notebook's cell, or the opening of a fence that was meant to run."""
+        if CELL_FENCE in block.code:
+            return True
+        inner = re.findall(rf"^{self.fence} *\.?(\w+)", block.code, re.MULTILINE)
+        return not block.is_python and any(languages.kind_of(name) != "shown" for name in inner)
 
     def _highlight(self, fence: dict[str, Any]) -> str:
         highlights = self.reading.highlights

@@ -6,7 +6,6 @@ from itertools import groupby
 from .languages import SKIP_HINT
 from .model import Block, Output, Place, Problem, Step, Value
 from .runner import Job, Run
-from .source import CELL_FENCE
 
 MAX_PRINTED_LINES = 10
 ECHO = "An earlier block failed, which may be the cause."
@@ -110,7 +109,7 @@ def _hint(job: Job, step: Step, error: Output) -> str | None:
         return "Nobody can answer input() during a build."
     if "SystemExit" in classes and error["evalue"] in ("", "0", "None"):
         return "This exit would end the page's script before its remaining blocks."
-    if isinstance(step, Block) and job.page.is_notebook and CELL_FENCE not in step.source:
+    if isinstance(step, Block) and job.page.is_notebook and not step.is_cell:
         return f"A fence in a text cell runs too. {SKIP_HINT}"
     if "NameError" in classes and isinstance(step, Value):
         return "A value sees only the blocks above it."

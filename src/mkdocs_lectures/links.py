@@ -6,7 +6,7 @@ import re
 from .model import Page, Problem
 from .source import Source
 
-WARNING = re.compile(r"Doc file '(.+?)' contains an? [\w ]*link (?:to )?'(.+?)'[ ,]")
+WARNING = re.compile(r"Doc file '(.+?)' contains an? [\w ]*link '(.+?)'[ ,]")
 
 
 class DeadLinks(logging.Filter):

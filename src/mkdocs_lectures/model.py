@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 # Markdown strips these control characters from its input, so no author can type a token.
 TOKEN = re.compile("\x02(slot|text)(\\d+)\x03")
+# Longer than any fence that a cell would hold, so it also tells cells from fences in prose.
+CELL_FENCE = "`" * 17
 
 Kind = Literal["python", "ipython", "pycon", "bash", "sh", "shown"]
 Output = dict[str, Any]  # in nbformat's layout
@@ -78,6 +80,10 @@ class Block(Slot):
     @property
     def is_python(self) -> bool:
         return self.kind in ("python", "ipython", "pycon")
+
+    @property
+    def is_cell(self) -> bool:
+        return self.source.startswith(CELL_FENCE)
 
     @property
     def runs(self) -> bool:

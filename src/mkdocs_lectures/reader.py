@@ -16,7 +16,7 @@ from .languages import HIDDEN_CELL, SHOWN_AS_TEXT, UNCLOSED
 from .model import TOKEN, Block, Formula, Page, Place, Problem, Slot, Value
 from .prose import Prose
 from .settings import Settings
-from .source import CELL_FENCE, Source
+from .source import Source
 
 VERBATIM = re.compile(r"<!--.*?-->|<(pre|code|script|style|textarea)\b.*?</\1>", re.DOTALL)
 TAG_WITH_TOKEN = re.compile(r"<[^<>\x02]*+\x02[^<>]*>")
@@ -84,7 +84,7 @@ class Reading(Extension):
         for block in page.slots:
             if not isinstance(block, Block) or not block.runs or block in shown or page.skip:
                 continue
-            if block.source.startswith(CELL_FENCE):
+            if block.is_cell:
                 page.problems.append(Problem(block.place, HIDDEN_CELL))
             elif block not in commented:
                 page.problems.append(Problem(block.place, SHOWN_AS_TEXT))

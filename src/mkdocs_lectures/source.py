@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .model import Place, Problem
+from .model import CELL_FENCE, Place, Problem
 
 # Jupyter's and Jupyter Book's cell tags, as our options and marks.
 TAG_OPTIONS = {
@@ -19,8 +19,6 @@ TAG_OPTIONS = {
     "remove-cell": "hide-code .hide-output",
 }
 TAG_MARKS = {"raises-exception": "xfail", "skip-execution": "skip"}
-# Longer than any fence that a cell would hold, so it also tells cells from fences in prose.
-CELL_FENCE = "`" * 17
 
 
 @dataclass

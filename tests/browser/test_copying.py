@@ -1,7 +1,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from courses import REPOSITORY, python
+from courses import OPEN_ALL, REPOSITORY, python
 
 
 def copy_with(button):
@@ -19,7 +19,7 @@ def copy_with(button):
 
 def test_every_block_of_the_lecture_runs_once_copied(visit, url, tmp_path):
     page = visit(url + "linear-regression/")
-    page.evaluate("document.querySelectorAll('details').forEach((box) => { box.open = true; })")
+    page.evaluate(OPEN_ALL)
     blocks = page.locator("article .highlight").all()
     assert len(blocks) > 20
     for n, block in enumerate(blocks):

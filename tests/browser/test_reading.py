@@ -3,12 +3,11 @@ import gzip
 import subprocess
 
 import pytest
-from courses import Quiet, fence, loopback
+from courses import OPEN_ALL, Quiet, fence, loopback
 from deno import find_deno_bin
 from playwright.sync_api import expect
 
 PHONE = {"width": 360, "height": 740}
-OPEN_ALL = "document.querySelectorAll('details').forEach((box) => { box.open = true; })"
 MATHS_FONT_IS_LOADED = """() => [...document.fonts].some(
     (font) => font.family === "MJX-NCM-N" && font.status === "loaded")"""
 
